@@ -1,0 +1,42 @@
+"""Linear models by gradient descent, with nothing to tune.
+
+>>> import fastgd
+>>> model = fastgd.fit([[0.0], [1.0], [2.0]], [1.0, 3.0, 5.0])
+>>> model.predict([[10.0]])
+array([21.])
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from fastgd.errors import CollinearityWarning, ConvergenceWarning, DivergenceError
+from fastgd.losses import Huber, Quantile
+from fastgd.model import Model
+from fastgd.schedules import InverseTime
+
+if TYPE_CHECKING:
+    from fastgd.training import fit
+
+__all__ = [
+    "CollinearityWarning",
+    "ConvergenceWarning",
+    "DivergenceError",
+    "Huber",
+    "InverseTime",
+    "Model",
+    "Quantile",
+    "fit",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import Numba only when ``fit`` is first used."""
+    if name != "fit":
+        raise AttributeError(f"module 'fastgd' has no attribute {name!r}")
+    from fastgd.training import fit
+
+    globals()["fit"] = fit
+    return fit
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,169 @@
+"""Users' arrays and frames as checked numbers."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from fastgd.arrays import Array, Floats
+
+LARGEST = 1e140  # so that sums of squares stay finite
+SMALLEST = 1e-140
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+def is_frame(value: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
+
+
+def matrix(X: Any, name: str = "X") -> tuple[Array, list[Any] | None]:
+    """Return ``X`` as a 2-D array of floats, uncopied if it is one, and its column names."""
+    names = None
+    if is_frame(X):
+        names, X = list(X.columns), _frame_values(X, name)
+    elif hasattr(X, "nnz"):
+        raise TypeError(f"{name} is sparse, and fastgd takes dense data. Pass {name}.toarray().")
+    X = _array(X, name)
+    if X.ndim != 2:
+        hint = f" For one feature, pass {name}.reshape(-1, 1)." if X.ndim == 1 else ""
+        raise ValueError(f"{name} must have rows and columns, but its shape is {X.shape}.{hint}")
+    return _numbers(X, name), names
+
+
+def matching(
+    X: Any, names: list[Any] | None, columns: int, name: str
+) -> tuple[Array, list[Any] | None]:
+    """Like ``matrix``, for data that must have the columns that a model was fitted on."""
+    if names is not None and is_frame(X) and list(X.columns) != names:
+        if missing := [wanted for wanted in names if wanted not in X.columns]:
+            raise ValueError(f"{name} lacks columns that the model was fitted on: {missing[:10]}.")
+        X = X[names]
+    X, names = matrix(X, name)
+    if X.shape[1] != columns:
+        raise ValueError(f"{name} has {X.shape[1]} columns, but the model has {columns}.")
+    return X, names
+
+
+def row_major(X: Array) -> Array:
+    """Return ``X`` itself if kernels can read it, or else one copy that they can."""
+    if X.dtype in _FLOATS and X.flags.c_contiguous and X.flags.aligned:
+        return X
+    out = np.empty(X.shape, np.float32 if X.dtype.str[1:] in ("f2", "f4", "b1") else np.float64)
+    step = max(16, 2**15 // X.shape[1])  # transposing is twice as fast within the cache
+    for start in range(0, len(X), step):
+        out[start : start + step] = X[start : start + step]
+    return out
+
+
+def column(values: Any, rows: int, name: str) -> Array:
+    """Return one value of any type for each row."""
+    if values is None:
+        raise TypeError(f"{name} is None. It needs one value for each row of X.")
+    values = _array(values, name)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"{name} must be a single column, but its shape is {values.shape}.")
+    if len(values) != rows:
+        raise ValueError(f"{name} has {len(values)} values, but X has {rows} rows.")
+    return values
+
+
+def vector(values: Any, rows: int, name: str) -> Floats:
+    """Return one finite number for each row."""
+    numbers = np.require(_numbers(column(values, rows, name), name), np.float64, "CA")
+    if not SMALLEST**2 < np.einsum("i,i", numbers, numbers) < LARGEST**2:
+        require_usable(numbers, name)
+    return numbers
+
+
+def row_weights(sample_weight: Any, rows: int) -> Floats | None:
+    """Return the weights, scaled so that those above zero average 1."""
+    if sample_weight is None:
+        return None
+    weights = vector(sample_weight, rows, "sample_weight")
+    refuse(weights, weights < 0, "sample_weight", "Weights cannot be negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is 0 for every row, so there is nothing to fit.")
+    return weights * (np.count_nonzero(weights) / weights.sum())
+
+
+def require_usable(values: Array, name: str, names: list[Any] | None = None) -> None:
+    """Raise for the first value that is missing, infinite, or too large or small to square."""
+    step = max(1, 2**20 // max(values[:1].size, 1))
+    peaks = np.zeros(values.shape[1:])
+    for start in range(0, len(values), step):
+        block = values[start : start + step].astype(np.float64)
+        refuse(
+            block, ~np.isfinite(block), name, "Drop the row, or fill the value in.", names, start
+        )
+        advice = f"The limit is {LARGEST:g}: change the units."
+        refuse(block, np.abs(block) > LARGEST, name, advice, names, start)
+        peaks = np.maximum(peaks, np.abs(block).max(axis=0))
+    for index in np.flatnonzero((peaks > 0) & (peaks < SMALLEST)):
+        place = name if values.ndim == 1 else f"{name}, column {label(index, names)}"
+        raise ValueError(f"{place}: every value is below {SMALLEST:g}. Change the units.")
+
+
+def refuse(
+    values: Array,
+    bad: Array,
+    name: str,
+    advice: str,
+    names: list[Any] | None = None,
+    first: int = 0,
+) -> None:
+    """Raise a ValueError that names the first place where ``bad`` is true, if there is one."""
+    if bad.any():
+        index = np.unravel_index(np.argmax(bad), bad.shape)
+        place = f"{name}, row {first + index[0]}"
+        if len(index) > 1:
+            place += f", column {label(index[1], names)}"
+        shown = str(values[index])
+        raise ValueError(f"{place}: the value is {'NaN' if shown == 'nan' else shown}. {advice}")
+
+
+def label(index: Any, names: list[Any] | None) -> str:
+    return str(index) if names is None else f'"{names[index]}"'
+
+
+def _array(values: Any, name: str) -> Array:
+    if np.ma.isMaskedArray(values) if "numpy.ma" in sys.modules else False:
+        mask = np.ma.getmaskarray(values)
+        refuse(values, mask, name, "It is masked: drop the row, or fill the value in.")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a table: its rows differ in length.") from error
+
+
+def _numbers(values: Array, name: str) -> Array:
+    if values.dtype.kind in "fiub":
+        return values
+    if values.dtype.kind != "O":
+        raise TypeError(f"{name} must hold real numbers, not {values.dtype} values.")
+    strange = np.vectorize(lambda value: not hasattr(value, "__float__"), otypes=[bool])(values)
+    refuse(values, strange, name, "It must be a number.")
+    return values.astype(np.float64)
+
+
+def _frame_values(frame: Any, name: str) -> Array:
+    """Return a view of a frame's values if there is one, or else one row-major copy."""
+    dtypes = list(frame.dtypes)
+    for index, dtype in enumerate(dtypes):
+        if dtype.kind not in "fiub":
+            raise TypeError(
+                f"{name}, column {label(index, list(frame.columns))}: it holds {dtype} values, not "
+                "numbers. Drop it, or encode it, as with pandas.get_dummies."
+            )
+    single = all(dtype == np.float32 for dtype in dtypes)
+    # pandas cannot say whether it would copy, but two copies would not share their memory.
+    if len(frame) and np.shares_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1].to_numpy()):
+        return frame.to_numpy()
+    out = np.empty(frame.shape, np.float32 if single else np.float64)
+    step = max(4096, 2**19 // max(len(dtypes), 1))
+    for start in range(0, len(out), step):
+        out[start : start + step] = frame.iloc[start : start + step].to_numpy(
+            out.dtype, na_value=np.nan
+        )
+    return out

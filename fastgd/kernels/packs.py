@@ -1,0 +1,251 @@
+"""SIMD for kernels. A *pack* is one or more vectors of eight doubles, held in registers.
+
+Arithmetic on packs broadcasts: one vector stands for all, a number for every lane, and a tuple of
+numbers for one vector each. LLVM splits the vectors to fit narrower hardware. Nothing is reordered
+or fused unless it says so, which compensated sums rely on. Positions count an array's elements in
+memory order.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INT = ir.IntType(32)
+
+
+class Pack(types.Type):
+    """Numba's type for a pack of ``count`` vectors."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        super().__init__(name=f"Pack{count}")
+
+
+@register_model(Pack)
+class _PackModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, pack: Pack) -> None:
+        super().__init__(manager, pack, ir.ArrayType(_VECTOR, pack.count))
+
+
+class _Code:
+    """Writes the LLVM instructions for one call of an intrinsic."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.ir, self.types, self.values = context, builder, signature.args, values
+
+    def call(self, name: str, result: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(result, [value.type for value in values])
+        return self.ir.call(cgutils.get_or_insert_function(self.ir.module, kind, name), values)
+
+    def fma(self, a: Any, b: Any, c: Any) -> Any:
+        return self.call("llvm.fma.v8f64", _VECTOR, a, b, c)
+
+    def pick(self, a: Any, b: Any, lanes: Any) -> Any:
+        return self.ir.shuffle_vector(a, b, ir.VectorType(_INT, len(lanes))(list(lanes)))
+
+    def splat(self, number: Any) -> Any:
+        first = self.ir.insert_element(ir.VectorType(number.type, LANES)(None), number, _INT(0))
+        return self.pick(first, first, [0] * LANES)
+
+    def vectors(self, argument: int, count: int) -> list[Any]:
+        """Return an argument as ``count`` vectors, broadcast as needed."""
+        kind, value = self.types[argument], self.values[argument]
+        parts = [value] if kind == types.float64 else cgutils.unpack_tuple(self.ir, value)
+        parts = parts if isinstance(kind, Pack) else [self.splat(part) for part in parts]
+        return parts * (count // len(parts))
+
+    def array(self) -> Any:
+        return self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
+
+    def address(self, position: Any, kind: Any) -> Any:
+        return self.ir.bitcast(self.ir.gep(self.array().data, [position]), kind.as_pointer())
+
+    def row_starts(self) -> list[Any]:
+        """For the arguments (matrix, rows, column), return each row's position."""
+        width = self.ir.extract_value(self.array().shape, 1)
+        rows = cgutils.unpack_tuple(self.ir, self.values[1])
+        return [self.ir.add(self.ir.mul(row, width), self.values[2]) for row in rows]
+
+
+def _emit(signature: Any, write: Callable[[_Code], Any]) -> tuple[Any, Any]:
+    """Make an intrinsic's result from a function that returns a list of values, or nothing."""
+
+    def generate(context: Any, builder: Any, actual: Any, values: Any) -> Any:
+        parts = write(_Code(context, builder, actual, values))
+        return cgutils.pack_array(builder, parts) if parts else context.get_dummy_value()
+
+    return signature, generate
+
+
+def _lanewise(write: Callable[..., Any], *operands: Any) -> tuple[Any, Any]:
+    count = max(getattr(operand, "count", 1) for operand in operands)
+
+    def each(code: _Code) -> list[Any]:
+        columns = [code.vectors(argument, count) for argument in range(len(operands))]
+        return [write(code, *vectors) for vectors in zip(*columns, strict=True)]
+
+    return _emit(Pack(count)(*operands), each)
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _lanewise(lambda code, x, y: getattr(code.ir, instruction)(x, y), a, b)
+
+    @overload(symbol, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+    def choose(a: Any, b: Any) -> Any:
+        if isinstance(a, Pack) or isinstance(b, Pack):
+            return lambda a, b: apply(a, b)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` with one rounding, on packs or on three numbers."""
+    if a == b == c == types.float64:
+        return a(a, b, c), lambda _, builder, __, values: builder.fma(*values)
+    return _lanewise(_Code.fma, a, b, c)
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, count: Any) -> Any:
+    """A pack of ``count`` zero vectors."""
+    return _emit(Pack(count.literal_value)(count), lambda _: [_VECTOR(None)] * count.literal_value)
+
+
+def _consecutive(kind: Any, count: int) -> Callable[[_Code], list[Any]]:
+    def write(code: _Code) -> list[Any]:
+        first = code.address(code.values[1], kind)
+        return [code.ir.load(code.ir.gep(first, [_INT(i)]), align=8) for i in range(count)]
+
+    return write
+
+
+@intrinsic
+def load(_: Any, array: Any, position: Any) -> Any:
+    """The vector at ``position``."""
+    return _emit(Pack(1)(array, types.intp), _consecutive(_VECTOR, 1))
+
+
+@intrinsic
+def load_square(_: Any, array: Any, position: Any) -> Any:
+    """The eight vectors at ``position``."""
+    return _emit(Pack(LANES)(array, types.intp), _consecutive(_VECTOR, LANES))
+
+
+@intrinsic(prefer_literal=True)
+def numbers(_: Any, array: Any, position: Any, count: Any) -> Any:
+    """A tuple of the ``count`` numbers at ``position``."""
+    result = types.UniTuple(types.float64, count.literal_value)
+    return _emit(result(array, types.intp, count), _consecutive(ir.DoubleType(), result.count))
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, values: Any) -> Any:
+    """Write a pack's vectors, or a tuple's numbers, one after another at ``position``."""
+
+    def write(code: _Code) -> None:
+        for i, part in enumerate(cgutils.unpack_tuple(code.ir, code.values[2])):
+            first = code.address(code.values[1], part.type)
+            code.ir.store(part, code.ir.gep(first, [_INT(i)]), align=8)
+
+    return _emit(types.none(array, types.intp, values), write)
+
+
+@intrinsic
+def load_rows(_: Any, matrix: Any, rows: Any, column: Any) -> Any:
+    """One vector of each row, from ``column`` on, as doubles. Lanes past the row's end are 0."""
+
+    def write(code: _Code) -> list[Any]:
+        builder, size = code.ir, matrix.dtype.bitwidth
+        stored = ir.VectorType(code.context.get_value_type(matrix.dtype), LANES)
+        addresses = [code.address(start, stored) for start in code.row_starts()]
+        left = builder.sub(builder.extract_value(code.array().shape, 1), code.values[2])
+        slots = [cgutils.alloca_once(builder, stored) for _ in addresses]
+        with builder.if_else(builder.icmp_signed(">=", left, left.type(LANES))) as (whole, part):
+            with whole:
+                for address, slot in zip(addresses, slots, strict=True):
+                    builder.store(builder.load(address, align=size // 8), slot)
+            with part:
+                lanes = ir.VectorType(left.type, LANES)(list(range(LANES)))
+                mask = builder.icmp_signed("<", lanes, code.splat(left))
+                for address, slot in zip(addresses, slots, strict=True):
+                    values = address, _INT(size // 8), mask, stored(None)
+                    builder.store(
+                        code.call(f"llvm.masked.load.v8f{size}.p0", stored, *values), slot
+                    )
+        vectors = [builder.load(slot) for slot in slots]
+        return vectors if size == 64 else [builder.fpext(vector, _VECTOR) for vector in vectors]
+
+    return _emit(Pack(rows.count)(matrix, rows, types.intp), write)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, rows: Any, column: Any) -> Any:
+    """Ask the cache for ``column`` of each row of a matrix, or for those entries of a vector."""
+
+    def write(code: _Code) -> None:
+        flat = array.ndim == 1
+        for start in cgutils.unpack_tuple(code.ir, code.values[1]) if flat else code.row_starts():
+            address = code.address(start, ir.IntType(8))
+            code.call("llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+
+    return _emit(types.none(array, rows, types.intp), write)
+
+
+@intrinsic
+def sums(_: Any, pack: Any) -> Any:
+    """A tuple of each vector's sum. Vectors are folded in pairs, which shares the shuffles."""
+
+    def write(code: _Code) -> list[Any]:
+        parts = code.vectors(0, pack.count)
+        span = 1  # how many vectors each part already stands for
+        while span < LANES:
+            if len(parts) == 1:
+                parts = parts * 2
+            lanes = [i if i // span % 2 == 0 else i + LANES - span for i in range(LANES)]
+            parts = [
+                code.ir.fadd(code.pick(a, b, lanes), code.pick(a, b, [i + span for i in lanes]))
+                for a, b in zip(parts[::2], parts[1::2], strict=True)
+            ]
+            span *= 2
+        return [code.ir.extract_element(parts[0], _INT(i)) for i in range(pack.count)]
+
+    return _emit(types.UniTuple(types.float64, pack.count)(pack), write)
+
+
+@intrinsic
+def combine(_: Any, pack: Any, factors: Any, start: Any) -> Any:
+    """The vector ``start`` plus each vector of ``pack`` times its factor."""
+
+    def write(code: _Code) -> list[Any]:
+        [total] = code.vectors(2, 1)
+        for a, b in zip(code.vectors(0, pack.count), code.vectors(1, pack.count), strict=True):
+            total = code.fma(a, b, total)
+        return [total]
+
+    return _emit(Pack(1)(pack, factors, start), write)
+
+
+@intrinsic
+def pair_products(_: Any, pack: Any, totals: Any) -> Any:
+    """Add the product of each two vectors of ``pack`` to ``totals``: 10, 20, 21, 30, 31, 32."""
+
+    def write(code: _Code) -> list[Any]:
+        rows, out = code.vectors(0, pack.count), code.vectors(1, totals.count)
+        pairs = [(a, b) for i, a in enumerate(rows) for b in rows[:i]]
+        out[: len(pairs)] = [code.fma(a, b, out[i]) for i, (a, b) in enumerate(pairs)]
+        return out
+
+    return _emit(totals(pack, totals), write)

@@ -1,0 +1,51 @@
+"""The softmax versions of the operations in ``tiles``. Inner loops run along the tile."""
+
+from fastgd.arrays import Floats
+from fastgd.elementary import exp, log
+from fastgd.kernels.compiling import helper
+from fastgd.kernels.rows import Tile
+from fastgd.losses import Softmax
+
+
+@helper
+def _to_probabilities(scores: Floats, tile: Tile, count: int) -> None:
+    """Replace scores by probabilities, and leave each row's loss in ``spare[0]``."""
+    losses, top, total = tile.spare[0], tile.spare[1], tile.spare[2]
+    for i in range(count):
+        top[i], total[i] = scores[0, i], 0.0
+    for k in range(1, len(scores)):
+        for i in range(count):
+            top[i] = max(top[i], scores[k, i])
+    for i in range(count):
+        losses[i] = top[i] - scores[int(tile.targets[i]), i]
+    for k in range(len(scores)):
+        for i in range(count):
+            scores[k, i] = exp(scores[k, i] - top[i])
+            total[i] += scores[k, i]
+    for i in range(count):
+        losses[i] = tile.shares[i] * (losses[i] + log(total[i], 0.0))
+        total[i] = 1.0 / total[i]
+    for k in range(len(scores)):
+        for i in range(count):
+            scores[k, i] *= total[i]
+
+
+def to_slopes(loss: Softmax, scores: Floats, tile: Tile, count: int, measure: bool) -> None:
+    _to_probabilities(scores, tile, count)
+    for k in range(loss.classes):
+        for i in range(count):
+            scores[k, i] = tile.shares[i] * (scores[k, i] - (1.0 if tile.targets[i] == k else 0.0))
+
+
+def curvatures(loss: Softmax, tile: Tile, count: int, caution: float, out: Floats, at: int) -> None:
+    """Write a line for each class and, if ``out`` has room, for each pair: 10, 20, 21, 30..."""
+    p = tile.scores
+    _to_probabilities(p, tile, count)
+    for k in range(loss.classes):
+        line = out[k, at:]
+        for i in range(count):
+            line[i] = tile.shares[i] * p[k, i] * (1.0 - p[k, i])
+        for other in range(k if len(out) > loss.classes else 0):
+            line = out[loss.classes + k * (k - 1) // 2 + other, at:]
+            for i in range(count):
+                line[i] = -tile.shares[i] * p[k, i] * p[other, i]

@@ -1,0 +1,42 @@
+"""The keywords of ``fit``, checked."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+
+def choice(value: Any, name: str, choices: Collection[str], otherwise: str = "") -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    listed = ", ".join(f'"{option}"' for option in choices) + otherwise
+    close = difflib.get_close_matches(str(value).lower(), choices, 1)
+    hint = f' Did you mean "{close[0]}"?' if close else ""
+    raise ValueError(f"{name} must be one of {listed}, not {value!r}.{hint}")
+
+
+def number(value: Any, name: str, positive: bool = False, otherwise: str = "") -> float:
+    """Return a finite float that is 0 or more, or more than 0."""
+    wanted = f"{name} must be a finite number, {'above 0' if positive else '0 or more'}{otherwise}"
+    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+        raise (ValueError if otherwise else TypeError)(f"{wanted}, not {value!r}.")
+    if not 0 <= float(value) < math.inf or (positive and value == 0):
+        raise ValueError(f"{wanted}, not {value!r}.")
+    return float(value)
+
+
+def whole(value: Any, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if not least <= value < 2**63:
+        raise ValueError(f"{name} must be from {least} to 2**63 - 1, not {value}.")
+    return int(value)
+
+
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)

@@ -1,0 +1,94 @@
+"""How far the objective can still fall. Only these bounds may call a fit converged."""
+
+import math
+
+import numpy as np
+
+from fastgd.arrays import Floats
+from fastgd.losses import Squared
+from fastgd.penalties import shrink
+from fastgd.solvers.metrics import RESOLUTION, Curvature, Diagonal, Full
+from fastgd.solvers.problem import EPS, Point, Problem
+
+# Without a penalty, the gradient bound takes the objective to bend by at least this share of a
+# column's variance in any direction. The gradient must then fall to about 1e-12 of its scale.
+_LEAST_BEND = 1e-18
+
+
+def rounding_floor(point: Point, diagonal: Diagonal) -> float:
+    """Return the objective that rounding the predictions would give a perfect fit."""
+    return float(np.vdot(diagonal.variances, (4.0 * EPS * point.weights) ** 2))
+
+
+def allowance(point: Point, diagonal: Diagonal, tol: float) -> float:
+    """Return the excess over the minimum that ``tol`` allows."""
+    return point.objective * tol / (1.0 + tol) + rounding_floor(point, diagonal)
+
+
+def gradient_gap(problem: Problem, point: Point, diagonal: Diagonal, variances: Floats) -> float:
+    """Bound the excess from the gradient alone. With a penalty, this is a duality gap.
+
+    The loss lies above its tangent, so the objective can fall no further than the tangent plus the
+    penalty can. That splits into one small problem for each weight.
+    """
+    weights, l1 = point.weights, problem.l1s
+    gradient = diagonal.centred(point.gradient)
+    size = EPS * math.sqrt(2.0 * point.objective) + math.sqrt(rounding_floor(point, diagonal)) / 4
+    noise = np.sqrt(diagonal.variances) * size
+    noise[(diagonal.inverse == 0) & (diagonal.variances > 0)] = np.inf  # constant but for rounding
+    gradient -= np.clip(steepest(point._replace(gradient=gradient), l1), -noise, noise)
+    bends = problem.l2s + _LEAST_BEND * variances + 1e-300
+    columns = problem.source.columns
+    # No penalty holds the intercept, but its own curvature is known. Trust a hundredth of it.
+    bends[:, columns:] += 0.01 * diagonal.variances[:, columns:]
+    move = (shrink(weights * bends - gradient, l1) - weights * bends) / bends
+    if problem.l1:  # a weight this large would cost more than the whole objective
+        reach, w = point.objective / problem.l1, weights[:, :columns]
+        move[:, :columns] = np.clip(move[:, :columns], -reach - w, reach - w)
+    change = move * (gradient + 0.5 * bends * move) + l1 * (
+        np.abs(weights + move) - np.abs(weights)
+    )
+    return min(point.objective, float(np.nan_to_num(-change.sum(), nan=np.inf)))
+
+
+def steepest(point: Point, l1: Floats) -> Floats:
+    """Return the objective's smallest subgradient, which is zero at the optimum."""
+    signs = np.sign(point.weights)
+    return np.where(signs, point.gradient + l1 * signs, shrink(point.gradient, l1))
+
+
+def explains(metric: Full, point: Point, diagonal: Diagonal) -> bool:
+    """Return whether the gradient is mere rounding in each direction that ``metric`` ignores."""
+    if not metric.flat.size:
+        return True
+    noise = RESOLUTION * math.sqrt(2.0 * (point.objective + rounding_floor(point, diagonal)))
+    return bool(np.abs(point.gradient.ravel() @ metric.flat).max() <= 10.0 * noise)
+
+
+def decrement(metric: Full, point: Point) -> float:
+    """Return what Newton's step would gain if the objective were quadratic."""
+    whitened = point.gradient.ravel() @ metric.root
+    return 0.5 * float(whitened @ whitened)
+
+
+def newton_proves(point: Point, curvature: Curvature, metric: Full, allowed: float) -> bool:
+    """Return whether the Hessian at ``point`` shows its excess to be ``allowed`` or less.
+
+    If every row keeps half its curvature over twice Newton's step, the step gives a feasible point
+    of the dual problem, and the gap is at most twice the decrement. Rows that do not keep it, such
+    as an outlier on its way out of a logistic tail, must not be what holds the step back. Leaving
+    rows out only lowers the Hessian, so a sample gives a bound too.
+    """
+    problem, sample = curvature.problem, curvature.sample
+    share = sample.total / problem.source.total
+    gap = decrement(metric, point) / share
+    if not (gap <= allowed and explains(metric, point, curvature.diagonal)):
+        return False
+    if isinstance(problem.loss, Squared):
+        return True
+    beyond = point.weights - 2.0 / share * metric.solve(point.gradient)
+    lost = 0.0
+    if fading := sample.fading(problem.loss, point.weights, beyond):
+        hessian = fading.hessian(problem.loss, point.weights, 0.0) * (fading.total / sample.total)
+        lost = float(np.linalg.norm(metric.root.T @ hessian @ metric.root))
+    return lost <= 0.5 and 2.0 * gap <= allowed * (1.0 - lost)

@@ -1,0 +1,160 @@
+"""Which metric to descend in, and when a better one is worth its cost."""
+
+import numpy as np
+
+from fastgd.arrays import Floats
+from fastgd.losses import Squared
+from fastgd.solvers import certificates, metrics
+from fastgd.solvers.metrics import Curvature, Diagonal, Full
+from fastgd.solvers.problem import Goal, Point, Problem
+
+LARGEST_HESSIAN = 2048  # weights; 32 MB
+_SMALL = 128  # a Hessian of this many weights is always worth having
+_PYTHON = 1e6  # an epoch's overhead. Work is counted in matrix entries read
+
+
+def typical_rows(problem: Problem) -> Floats:
+    """Return 15 rows spread over the table, with each column sorted."""
+    count = problem.source.count
+    return np.sort(problem.source.values(slice(0, count, -(-count // 15))), axis=0)
+
+
+def centred(problem: Problem) -> Problem:
+    """Return the problem with a typical value subtracted from each column, as the rows are read.
+
+    A median is a value of the column, so a constant becomes exactly 0, and outliers cost no digits.
+    """
+    if not problem.source.intercept:
+        return problem
+    rows = typical_rows(problem)
+    return problem.on(problem.source.centred(rows[len(rows) // 2]))
+
+
+class Conditioner:
+    """Keeps the metric for one descent.
+
+    It starts with the diagonal, and buys the whole Hessian once the epochs have cost as much as
+    that would. The Hessian comes from a sample of the rows, which grows whenever it misleads.
+    """
+
+    diagonal: Diagonal
+
+    def __init__(self, problem: Problem, goal: Goal, point: Point) -> None:
+        self.problem, self.goal = problem, goal
+        self.curvature: Curvature | None = None
+        self.full: Full | None = None
+        self.caution = 1.0
+        self.epoch = self.age = 0
+        source, outputs = problem.source, problem.outputs
+        steps = source.count / goal.batch if goal.batch else 0
+        self._epoch_work = _PYTHON + outputs * (source.count * (source.width + 8) + 300 * steps)
+        self._row_work = source.hessian_work(outputs)
+        self.rows = self._capped(max(0.5 * self._epoch_work / self._row_work, 20 * problem.size))
+        self._patience = self._cost() + 2 * steps * problem.size**2 / self._epoch_work
+        if problem.size <= _SMALL or self._patience <= 8:
+            self._patience = 0
+        if problem.size > LARGEST_HESSIAN or (is_wide(problem) and not problem.l1):
+            self._patience = np.inf
+        self._refresh(point)
+        self.dependent = self.curvature.dependent(self.full) if self.curvature and self.full else ()
+        # For the gradient bound: the first variances, unless an outlier has inflated them.
+        self._variances = self.diagonal.variances
+        if outputs > 1 or not isinstance(problem.loss, Squared):
+            rows = np.abs(typical_rows(problem))
+            least = np.where(rows > 0, rows, np.inf).min(axis=0)
+            self._variances = self._variances.copy()
+            columns = self._variances[:, : source.columns]
+            np.minimum(columns, 1e6 * least**2 / max(point.objective, 1e-300), out=columns)
+
+    def review(self, point: Point, length: float, contraction: float) -> bool:
+        """Take note of an epoch, and return whether it led to a new Hessian.
+
+        ``length`` is the share of the proposed step that was taken. ``contraction`` is the estimated
+        excess now, over the estimate before.
+        """
+        self.epoch += 1
+        self.age += 1
+        self.caution = self.caution / 8 if length >= 0.7 else min(max(8 * self.caution, 1e-3), 1.0)
+        quadratic = isinstance(self.problem.loss, Squared)
+        if self.curvature is None:
+            due = self.epoch >= self._patience or (
+                not quadratic and self.age >= max(2, self.epoch / 2)
+            )
+        else:
+            misled = length < 0.4 or (contraction > 0.5 and self.epoch > 4)
+            grown = misled and self.age <= max(1, self._cost()) and self._grow(2)
+            stale = (
+                not quadratic
+                and contraction > 0.02
+                and self.age * 3 * contraction**0.5 >= self._cost() / 2
+            )
+            due = grown or stale or (misled and not quadratic)
+        if due:
+            self._refresh(point)
+        return due and self.curvature is not None
+
+    def escalate(self, point: Point) -> bool:
+        """After an epoch without progress, use the best metric there is. Return False if it was."""
+        exhausted = self.age == 0 and self._patience in (0, np.inf) and not self._grow(np.inf)
+        self._patience = np.inf if self._patience == np.inf else 0
+        self._refresh(point)
+        return not exhausted
+
+    def proves(self, point: Point, estimate: float, allowed: float) -> bool:
+        """Return whether the excess at ``point``, guessed to be ``estimate``, is surely allowed."""
+        if point.objective <= allowed:
+            return True
+        if estimate > allowed:
+            return False
+        if (
+            certificates.gradient_gap(self.problem, point, self.diagonal, self._variances)
+            <= allowed
+        ):
+            return True
+        if self.curvature is None or self.full is None:
+            return False
+        if 2 * estimate * self.problem.source.total > allowed * self.curvature.sample.total:
+            return False
+        if not isinstance(self.problem.loss, Squared):
+            self._refresh(point, exact=True)
+        if certificates.newton_proves(point, self.curvature, self.full, allowed):
+            return True
+        if not certificates.explains(self.full, point, self.diagonal):
+            self._refresh(point)
+        return False
+
+    def _refresh(self, point: Point, exact: bool = False) -> None:
+        problem, self.age = self.problem, 0
+        if self.epoch < self._patience:
+            self.diagonal = metrics.diagonal(problem, point.weights, max(self.caution, 0.1))
+            return
+        caution = 0.0 if exact else max(self.caution, 1e-6)
+        self.curvature = Curvature(
+            problem, problem.source.sample(self.rows), point.weights, caution
+        )
+        self.diagonal = self.curvature.diagonal
+        if problem.l1:
+            missed = (self.diagonal.variances == 0) & (np.abs(point.gradient) > problem.l1s)
+            blind = bool(missed.any())
+        else:
+            self.full = self.curvature.inverted()
+            blind = not certificates.explains(self.full, point, self.diagonal)
+        if blind and self._grow(4):  # the sample lacks a rare column
+            self._refresh(point, exact)
+
+    def _cost(self) -> float:
+        """Return what a new Hessian costs, in epochs."""
+        return (self.rows * self._row_work + self.problem.size**3 / 4) / self._epoch_work
+
+    def _capped(self, rows: float) -> int:
+        count = self.problem.source.count
+        return count if rows > 0.6 * count else int(rows)
+
+    def _grow(self, factor: float) -> bool:
+        before, self.rows = self.rows, self._capped(self.rows * factor)
+        return self.rows > before
+
+
+def is_wide(problem: Problem) -> bool:
+    """Return whether there are more columns than rows, and too many for a Hessian to be cheap."""
+    return problem.source.columns > max(problem.source.count, _SMALL)

@@ -1,0 +1,106 @@
+"""Steps under an ``l1`` penalty.
+
+Once each weight's sign is chosen, the penalty is linear. So each epoch first chooses the signs, a
+*face* of the penalty, and then takes the usual smooth step within that face.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastgd.arrays import Array, Floats
+from fastgd.kernels.matrices import coordinate_descent
+from fastgd.solvers.certificates import steepest
+from fastgd.solvers.conditioning import Conditioner, is_wide
+from fastgd.solvers.metrics import Curvature, Full, Metric, inverse_root
+from fastgd.solvers.problem import Point, Problem
+
+
+class Face(NamedTuple):
+    """The step ``leaving - metric.solve(pull)`` is the best that the metric can see."""
+
+    metric: Metric  # moves the free weights only
+    pull: Floats
+    leaving: Floats | float = 0.0  # takes weights that are no longer free to zero
+    signs: Floats | None = None  # that the weights may take; None without l1
+    free: Array | float = 1.0
+
+    def confined(self, origin: Floats, move: Floats, columns: int) -> Floats:
+        """Return ``origin + move``, with zero for any weight that strays onto a third sign."""
+        weights = origin + move
+        if self.signs is not None:
+            strayed = (np.sign(weights) != self.signs) & (np.sign(weights) != np.sign(origin))
+            weights[:, :columns][strayed[:, :columns]] = 0.0
+        elif len(weights) > 1:
+            weights = balanced(weights)
+        return weights
+
+
+def balanced(weights: Floats) -> Floats:
+    """Remove what all classes share. Softmax ignores it, so it could only add to the l2 penalty."""
+    return weights - weights.mean(axis=0)
+
+
+def choose(problem: Problem, point: Point, conditioner: Conditioner) -> Face:
+    diagonal = conditioner.diagonal
+    if problem.l1 and conditioner.curvature:
+        return _by_newton(problem, point, conditioner.curvature)
+    if problem.l1:  # a weight leaves zero if its gradient outweighs the penalty, as in OWL-QN
+        pull = steepest(point, problem.l1s)
+        signs = np.where(point.weights, np.sign(point.weights), -np.sign(diagonal.centred(pull)))
+        free = (point.weights != 0) | (pull != 0) | (problem.l1s == 0)
+        return Face(diagonal._replace(inverse=diagonal.inverse * free), pull, 0.0, signs, free)
+    if is_wide(problem):
+        # The optimum is a combination of the rows. Scaling columns apart would lead away from those,
+        # into directions that only l2 pulls back from.
+        inverse, columns = diagonal.inverse.copy(), problem.source.columns
+        bends = diagonal.variances[:, :columns].mean() + problem.l2 + 1e-300
+        inverse[:, :columns] = (inverse[:, :columns] > 0) / bends
+        return Face(diagonal._replace(inverse=inverse), point.gradient)
+    return Face(conditioner.full or diagonal, point.gradient)
+
+
+def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
+    """Minimise the quadratic model with its penalty, and return the face of the result.
+
+    Coordinate descent finds the signs. Newton's method on their face undoes the correlations that
+    would slow it down.
+    """
+    shape, start = point.weights.shape, point.weights.ravel()
+    l1 = np.tile(problem.l1s, problem.outputs)
+    hessian = curvature.hessian.copy()
+    ridge = 1e-12 * hessian.diagonal() + (1e-14 * curvature.diagonal.magnitudes.ravel()) ** 2
+    np.einsum("ii->i", hessian)[...] += ridge + 1e-100
+    weights, gradient = start.copy(), point.gradient.flatten()
+    for _ in range(30):
+        coordinate_descent(hessian, l1, weights, gradient, 20 + len(l1) // 4)
+        signs, free = np.sign(weights), (weights != 0) | (l1 == 0)
+        root = inverse_root(hessian, free)
+        if root is None:
+            root = np.diag(free / np.sqrt(hessian.diagonal()))
+            break
+        newton = -root @ ((gradient + l1 * signs) @ root)
+        move = _best_move(hessian, l1, weights, gradient, newton)
+        weights += move
+        gradient += hessian @ move
+        if np.array_equal(move, newton) and (np.abs(gradient) <= l1 * (1 + 1e-9))[~free].all():
+            break
+    pull = -(hessian @ ((weights - start) * free)) * free
+    metric = Full(root, np.empty((len(root), 0)))
+    parts = (pull, -start * ~free, signs, free)
+    return Face(metric, *(part.reshape(shape) for part in parts))
+
+
+def _best_move(
+    hessian: Floats, l1: Floats, weights: Floats, gradient: Floats, step: Floats
+) -> Floats:
+    """Follow ``step`` as far as pays, holding each penalised weight at zero once it gets there."""
+    crossing = (l1 > 0) & (weights * (weights + step) < 0)
+    if not crossing.any():
+        return step
+    arrivals = np.where(crossing, -weights / np.where(crossing, step, 1.0), np.inf)
+    lengths = np.append(np.sort(arrivals[crossing]), 1.0)
+    lengths = lengths[np.unique(np.geomspace(1, len(lengths), 12).round().astype(int)) - 1, None]
+    moves = np.where(arrivals <= lengths, -weights, lengths * step)
+    changes = np.einsum("ij,ij->i", moves, gradient + l1 * np.sign(weights) + 0.5 * moves @ hessian)
+    return moves[np.argmin(changes)]

@@ -1,0 +1,96 @@
+"""Two ways to solve a wide problem through a narrow one."""
+
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+import scipy.linalg
+
+from fastgd.arrays import Floats
+from fastgd.solvers import metrics
+from fastgd.solvers.certificates import allowance, gradient_gap, steepest
+from fastgd.solvers.descent import descend
+from fastgd.solvers.problem import Goal, Problem, Reports, require_finite
+
+Solver = Callable[[Problem, Floats, Goal], Reports]
+
+
+def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -> Reports:
+    """Without ``l1``, the optimum is a combination of the rows. Solve in an orthonormal basis of them."""
+    source = problem.source
+    rows = require_finite(source.values(slice(None)))
+    # With the largest columns first, pivoted QR keeps the digits of the small ones.
+    order = np.argsort(-np.abs(rows).max(axis=0))
+    basis = np.empty((source.columns, source.count))
+    basis[order] = scipy.linalg.qr(rows.T[order], mode="economic", pivoting=True, overwrite_a=True)[
+        0
+    ]
+    del rows
+    narrow = problem.on(source.with_columns(lambda x: (x - source.centre) @ basis, source.count))
+    start = np.hstack([weights[:, : source.columns] @ basis, weights[:, source.columns :]])
+    floor = 1e-26 * problem.objective(np.zeros_like(weights))
+    for report in solve(narrow, start, goal):
+        coefficients, intercept = np.hsplit(report.weights, [source.count])
+        weights = np.hstack([coefficients @ basis.T, intercept])
+        objective = problem.objective(weights)
+        faithful = objective <= narrow.objective(report.weights) * (1 + 0.1 * goal.tol) + floor
+        yield report._replace(
+            weights=weights,
+            objectives=[objective] * report.epochs,
+            converged=report.converged and faithful,
+            dependent=(),
+        )
+
+
+def directly_or_in_row_space(
+    problem: Problem, weights: Floats, goal: Goal, solve: Solver
+) -> Reports:
+    """Change the basis only once the epochs have cost as much as that would."""
+    for report in islice(solve(problem, weights, goal), 20 + problem.source.count // 4):
+        if report.converged:
+            yield report
+            return
+        yield report._replace(obstacle="")
+    yield from in_row_space(problem, report.weights, goal._replace(tol=0.9 * goal.tol), solve)
+
+
+def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
+    """With ``l1``, most weights stay zero. Solve on a copy of the columns that matter, and check."""
+    source, columns = problem.source, problem.source.columns
+    diagonal = metrics.diagonal(problem, weights, 1.0)
+    point = problem.at(weights)
+    for _ in range(50):
+        active = point.weights[:, :columns].any(axis=0)
+        pulls = (steepest(point, problem.l1s) ** 2 * diagonal.inverse).max(axis=0)[:columns]
+        wanted = np.count_nonzero(active | (pulls > 0))
+        size = min(max(100, 2 * np.count_nonzero(active)), wanted + 50)
+        if size > columns // 2:
+            break
+        nearness = (np.abs(point.gradient).max(axis=0)[:columns] - problem.l1) * np.sqrt(
+            diagonal.inverse.max(axis=0)[:columns]
+        )
+        chosen = np.sort(np.argsort(-np.where(active, np.inf, nearness))[:size])
+        kept = np.append(chosen, np.arange(columns, source.width))
+        narrow = source.with_columns(lambda x, c=chosen: x.take(c, axis=1), size)
+        stage = (
+            goal._replace(tol=0.5 * goal.tol)
+            if wanted <= size
+            else goal._replace(tol=1e-3, proven=False)
+        )
+        for report in descend(
+            problem.on(narrow.centred(source.centre[chosen])), weights[:, kept], stage
+        ):
+            weights = np.zeros_like(weights)
+            weights[:, kept] = report.weights
+            yield report._replace(weights=weights, converged=False, obstacle="")
+        point = problem.at(weights)
+        outside = np.delete(steepest(point, problem.l1s), kept, axis=1)
+        if wanted <= size and not outside.any():
+            gap = gradient_gap(problem, point, diagonal, diagonal.variances)
+            if report.converged and (
+                not goal.proven or gap <= allowance(point, diagonal, goal.tol)
+            ):
+                yield report._replace(weights=weights, epochs=0, objectives=[])
+                return
+            break
+    yield from descend(problem, weights, goal)

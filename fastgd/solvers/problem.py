@@ -1,0 +1,84 @@
+"""What every solver is given, and what it yields."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastgd.arrays import Floats
+from fastgd.losses import Loss, Softmax
+from fastgd.penalties import penalty
+from fastgd.sources.memory import Memory
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+class Point(NamedTuple):
+    weights: Floats
+    objective: float
+    gradient: Floats  # of the loss and l2, without l1
+
+
+class Problem:
+    """The objective: the source's mean loss, plus penalties on all weights but the intercept."""
+
+    def __init__(self, source: Memory, loss: Loss, l2: float, l1: float) -> None:
+        self.source, self.loss, self.l2, self.l1 = source, loss, l2, l1
+        self.outputs = loss.classes if isinstance(loss, Softmax) else 1
+        self.size = self.outputs * source.width
+        self.l2s, self.l1s = np.zeros((2, source.width))
+        self.l2s[: source.columns], self.l1s[: source.columns] = l2, l1
+
+    def on(self, source: Memory) -> "Problem":
+        return Problem(source, self.loss, self.l2, self.l1)
+
+    def with_loss(self, loss: Loss) -> "Problem":
+        return Problem(self.source, loss, self.l2, self.l1)
+
+    def objective(self, weights: Floats) -> float:
+        return self.source.loss(self.loss, weights) + self.penalty(weights)
+
+    def at(self, weights: Floats) -> Point:
+        loss, gradient = self.source.loss_and_gradient(self.loss, weights)
+        return Point(weights, loss + self.penalty(weights), gradient + self.l2s * weights)
+
+    def penalty(self, weights: Floats) -> float:
+        return float(penalty(weights, self.l2s, self.l1s).sum()) if self.l2 or self.l1 else 0.0
+
+
+class Goal(NamedTuple):
+    """How to visit the rows, and how close to get."""
+
+    tol: float
+    batch: int | None = None  # None for all rows
+    seed: int | None = None  # None for the rows in turn
+    proven: bool = True  # False accepts a guess at the distance, for steps on the way
+
+
+class Report(NamedTuple):
+    """Progress since a solver's last report."""
+
+    weights: Floats
+    epochs: int
+    objectives: list[float] | Floats  # after each epoch. They may lag, and catch up later
+    converged: bool = False
+    dependent: tuple[int, ...] = ()  # columns found to be combinations of each other
+    obstacle: str = ""  # why the solver gives up, if it does
+
+
+Reports = Iterator[Report]
+
+
+def recentred(weights: Floats, shift: Floats) -> Floats:
+    """Return the same model for columns from which ``shift`` has been subtracted."""
+    out = weights.copy()
+    if out.shape[1] > len(shift):
+        out[:, -1] += weights[:, :-1] @ shift
+    return out
+
+
+def require_finite(values: Floats) -> Floats:
+    """Stop on a sum that bad cells have spoiled. The caller of the solver finds the cell."""
+    if not np.isfinite(values).all():
+        raise FloatingPointError("the objective is not finite")
+    return values

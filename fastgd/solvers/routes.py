@@ -1,0 +1,94 @@
+"""Which solver to run, and how to start it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastgd.arrays import Floats
+from fastgd.losses import Squared
+from fastgd.schedules import Schedule
+from fastgd.solvers import loop
+from fastgd.solvers.automatic import by_descent, by_normal_equation
+from fastgd.solvers.conditioning import is_wide
+from fastgd.solvers.problem import Goal, Problem, Reports
+from fastgd.solvers.stability import Guard, Target
+from fastgd.solvers.textbook import Textbook
+from fastgd.sources.visits import Visits
+
+SOLVERS = ("auto", "batch", "minibatch", "sgd", "normal")
+LARGEST_NORMAL = 10_000  # rows or columns, whichever are fewer
+_NORMAL_PAYS = 512  # columns. Beyond, a Gram matrix usually costs more than all of a descent
+
+
+class Plan(NamedTuple):
+    solver: str
+    schedule: Schedule | None  # None for "auto"
+    batch_size: int
+    seed: int | None  # None for the rows in turn
+    tol: float | None
+
+
+def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epochs: bool) -> str:
+    """Resolve "auto", and refuse what the normal equation cannot do."""
+    source, obstacle = problem.source, ""
+    if not isinstance(problem.loss, Squared):
+        obstacle = 'solves only loss="squared"'
+    elif problem.l1:
+        obstacle = "cannot apply l1"
+    elif schedule is not None:
+        obstacle = "takes no learning_rate"
+    elif min(source.columns, source.count) > LARGEST_NORMAL:
+        obstacle = f"is limited to {LARGEST_NORMAL} columns"
+    if solver == "normal" and obstacle:
+        raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
+    if solver != "auto":
+        return solver
+    descend = obstacle or needs_epochs or source.columns > _NORMAL_PAYS or is_wide(problem)
+    return "batch" if descend else "normal"
+
+
+def follow(
+    plan: Plan,
+    problem: Problem,
+    init: Floats | None,
+    baseline: Callable[[], Floats],
+    rules: loop.Rules,
+    progress: bool | None,
+) -> loop.Outcome:
+    """Run the plan. ``baseline`` gives the best model that ignores the columns."""
+    batch = {"sgd": 1, "minibatch": plan.batch_size}.get(plan.solver)
+    if plan.schedule is not None:
+        start = np.zeros((problem.outputs, problem.source.width)) if init is None else init
+        visits = Visits(problem.source, batch or problem.source.count, plan.seed)
+        target = None
+        if plan.tol is not None:
+            target = Target(
+                problem, plan.tol, lambda tol: by_descent(problem, baseline(), Goal(tol))
+            )
+        guard = Guard(problem, visits.batch)
+        textbook = Textbook(problem, plan.schedule, visits, rules.max_epochs)
+        reports = textbook.descend(start, guard, target, rules.watch_each_epoch)
+        outcome = loop.run(reports, rules, lambda: problem.objective(start), progress)
+        guard.judge(outcome.objective, len(outcome.history))
+        return outcome
+    start = baseline()
+    if plan.solver == "normal":
+        reports = by_normal_equation(problem, start, Goal(plan.tol or 1e-6))
+    else:
+        if init is not None and problem.objective(init) <= problem.objective(start):
+            start = init
+        reports = by_descent(problem, start, Goal(plan.tol or 0.0, batch, plan.seed))
+        if plan.tol is None:
+            reports = _endless(reports)
+    return loop.run(reports, rules, lambda: problem.objective(start), progress)
+
+
+def _endless(reports: Reports) -> Reports:
+    """For ``tol=None``: once no step can gain anything, the remaining epochs stand still."""
+    for report in reports:
+        if report.epochs:
+            latest = report._replace(converged=False, obstacle="")
+            yield latest
+    while True:
+        yield latest

@@ -1,0 +1,31 @@
+"""Huber's threshold, chosen from the data."""
+
+from collections import deque
+from itertools import islice
+
+import numpy as np
+
+from fastgd.arrays import Floats
+from fastgd.losses import Huber
+from fastgd.solvers.automatic import by_descent
+from fastgd.solvers.problem import Goal, Problem, require_finite
+
+# 1.345 standard deviations keep 95% of least squares' efficiency on normal noise, whose median
+# absolute value is 0.6745 standard deviations.
+_PER_MEDIAN = 1.345 / 0.6745
+
+
+def robust_huber(problem: Problem, weights: Floats) -> Problem:
+    """Return the problem with a threshold that agrees with the residuals of its own fit."""
+    source = problem.source
+    median, mean = require_finite(np.array(source.residual_sizes(weights)))
+    delta = _PER_MEDIAN * (median or mean) or 1.0
+    least = 1e-6 * delta  # when most rows fit perfectly
+    for _ in range(10):
+        problem = problem.with_loss(Huber(float(delta)))
+        reports = islice(by_descent(problem, weights, Goal(1e-4, proven=False)), 100)
+        weights = deque(reports, maxlen=1)[0].weights
+        before, delta = delta, max(_PER_MEDIAN * source.residual_sizes(weights)[0], least)
+        if abs(delta - before) <= 0.05 * before:
+            break
+    return problem.with_loss(Huber(float(delta)))

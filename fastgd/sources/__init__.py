@@ -1,0 +1,1 @@
+"""Where rows live. Solvers reach the data only through a source."""

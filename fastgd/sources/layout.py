@@ -1,0 +1,54 @@
+"""Arrays as kernels want them: each line padded to whole vectors, and aligned to cache lines."""
+
+import ctypes
+import math
+
+import numpy as np
+
+from fastgd.arrays import Array, Floats
+from fastgd.kernels.matrices import to_blocks
+from fastgd.kernels.packs import LANES
+from fastgd.kernels.rows import Rows, Tile
+
+
+def rounded_up(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
+def aligned(*shape: int) -> Floats:
+    """Return zeros that start on a 64-byte boundary."""
+    memory = np.zeros(math.prod(shape) + LANES)
+    offset = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
+    return np.ndarray(shape, np.float64, memory, offset)
+
+
+def padded(values: Floats) -> Floats:
+    """Return an aligned copy, with zeros after each line."""
+    out = aligned(*values.shape[:-1], rounded_up(values.shape[-1]))
+    out[..., : values.shape[-1]] = values
+    return out
+
+
+def blocked(matrices: list[Floats], outputs: int, width: int) -> Floats:
+    """Stack matrices that act on flattened weights, so that they act on padded ones."""
+    size = outputs * rounded_up(width)
+    stack = aligned(len(matrices), size, size)
+    for matrix, out in zip(matrices, stack, strict=True):
+        spread = np.zeros((outputs, size // outputs) * 2)
+        spread[:, :width, :, :width] = matrix.reshape((outputs, width) * 2)
+        to_blocks(spread.reshape(size, size), out)
+    return stack
+
+
+def new_tile(rows: Rows, outputs: int) -> Tile:
+    """Return scratch space for as many rows as fit the first two cache levels with ease."""
+    length = min(max(2**15 // rows.X.strides[0] & -LANES, LANES), 64)
+    lines = aligned(5 + 2 * outputs, length)
+    return Tile(lines[0], lines[1], lines[5 : 5 + outputs], lines[5 + outputs :], lines[2:5])
+
+
+def read_only(array: Array) -> Array:
+    """Return a view that is the same type to Numba whether or not ``array`` can be written."""
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view

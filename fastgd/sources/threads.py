@@ -1,0 +1,50 @@
+"""Threads over fixed blocks of rows.
+
+Blocks depend on the shape of the work alone and results come back in order, so the number of
+threads never changes a result. Kernels release the GIL. Numba's own parallel loops are not used:
+they can kill a forked child, or abort under Python threads.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+# Work is counted in matrix entries read, which take about 0.2 ns each.
+_WORTH_A_THREAD = 2**19
+CALL = 2**24  # the most in one compiled call, so that Ctrl-C is seen soon
+
+
+def available() -> int:
+    """Return the number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def pool(threads: int) -> ThreadPoolExecutor:
+    return _pool(threads, os.getpid())
+
+
+@functools.cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Keep a pool for each process: a forked child inherits no threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="fastgd")
+
+
+def over_blocks(
+    task: Callable[[int, int], Result], rows: int, work_per_row: float, threads: int, least: int = 1
+) -> Iterator[Result]:
+    """Yield ``task(start, stop)`` for consecutive blocks, each of ``least`` rows or more."""
+    work = rows * work_per_row
+    # Handing over a block takes as long as reading 200 kB, so their number grows slowly.
+    wanted = max((work / _WORTH_A_THREAD) ** 0.6, work / CALL)
+    count = min(int(wanted + 1) & -2, rows // least & -2)
+    if count < 2:
+        return iter([task(0, rows)])
+    edges = [rows * block // count for block in range(count + 1)]
+    apply = map if threads == 1 else pool(threads).map
+    return apply(task, edges[:-1], edges[1:])

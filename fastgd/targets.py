@@ -1,0 +1,132 @@
+"""A loss by name, and ``y`` as the numbers that it expects."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgd import inputs, options
+from fastgd.arrays import Array, Floats, quantile
+from fastgd.losses import (
+    Hinge,
+    Huber,
+    Logistic,
+    Loss,
+    Poisson,
+    Quantile,
+    Softmax,
+    Squared,
+    SquaredHinge,
+)
+
+_NAMED: dict[str, Loss] = {
+    "squared": Squared(),
+    "logistic": Logistic(),
+    "poisson": Poisson(),
+    "huber": Huber(math.nan),  # the threshold comes from the data
+    "quantile": Quantile(0.5),
+    "hinge": Hinge(),
+    "squared_hinge": SquaredHinge(),
+}
+MOST_CLASSES = 10_000
+
+
+class Task(NamedTuple):
+    """A loss, and for classification the label of each class."""
+
+    loss: Loss
+    classes: Array | None
+
+    @property
+    def public_loss(self) -> str | Huber | Quantile:
+        """Return the value of ``fit``'s ``loss`` that gives this same objective."""
+        if isinstance(self.loss, Huber | Quantile):
+            return self.loss
+        kind = Logistic if isinstance(self.loss, Softmax) else type(self.loss)
+        return next(name for name, loss in _NAMED.items() if type(loss) is kind)
+
+    def encode(self, y: Any, rows: int, name: str, shares: Floats | None = None) -> Floats:
+        if self.classes is None:
+            targets = inputs.vector(y, rows, name)
+            if isinstance(self.loss, Poisson):
+                inputs.refuse(targets, targets < 0, name, 'loss="poisson" needs 0 or more.')
+            return targets
+        labels = inputs.column(y, rows, name)
+        if len(self.classes) == 2:
+            codes = labels == self.classes[1]
+            known = codes | (labels == self.classes[0])
+        else:
+            import pandas
+
+            codes = pandas.Index(self.classes).get_indexer(labels)
+            known = codes >= 0
+        unknown = ~known if shares is None else ~known & (shares > 0)
+        inputs.refuse(labels, unknown, name, "It is not one of the classes being fitted.")
+        return codes * 2.0 - 1.0 if len(self.classes) == 2 else codes.astype(np.float64)
+
+    def baseline(self, targets: Floats, shares: Floats | None) -> Floats:
+        """Return an intercept for each output that is best, or close, when there are no columns."""
+        if isinstance(self.loss, Softmax):
+            counts = np.bincount(np.maximum(targets, 0).astype(np.intp), shares)
+            return np.log(counts) - np.log(counts).mean()
+        if isinstance(self.loss, Huber | Quantile):
+            return np.array([quantile(targets, getattr(self.loss, "q", 0.5), shares)])
+        if isinstance(self.loss, Logistic):
+            positive = targets > 0
+            odds = np.average(positive, weights=shares) / np.average(~positive, weights=shares)
+            return np.log([odds])
+        mean = (
+            targets.sum() / len(targets) if shares is None else np.average(targets, weights=shares)
+        )
+        if isinstance(self.loss, Poisson):
+            if not mean:
+                raise ValueError('y is 0 in every row, so loss="poisson" has no minimum.')
+            return np.log([mean])
+        return np.array([mean])
+
+
+def task_for(loss: Any, y: Any, rows: int, shares: Floats | None) -> Task:
+    if isinstance(loss, Huber):
+        return Task(Huber(options.number(loss.delta, "Huber's delta", positive=True)), None)
+    if isinstance(loss, Quantile):
+        if options.number(loss.q, "Quantile's q", positive=True) >= 1:
+            raise ValueError(f"Quantile's q must be between 0 and 1, not {loss.q}.")
+        return Task(Quantile(float(loss.q)), None)
+    named = _NAMED[options.choice(loss, "loss", _NAMED, ", Huber(delta) or Quantile(q)")]
+    if not isinstance(named, Logistic | Hinge | SquaredHinge):
+        return Task(named, None)
+    classes = _classes(inputs.column(y, rows, "y"), shares)
+    if len(classes) < 2:
+        raise ValueError(f'loss="{loss}" needs two classes, but y has only {classes[0]}.')
+    if len(classes) == 2:
+        return Task(named, classes)
+    if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > rows / 4:
+        raise ValueError(
+            f'loss="{loss}" needs classes, but y looks continuous: {len(classes)} different numbers '
+            f'in {rows} rows. For regression, use loss="squared".'
+        )
+    if not isinstance(named, Logistic):
+        raise ValueError(
+            f'loss="{loss}" is for two classes, but y has {len(classes)}. Use loss="logistic".'
+        )
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(f"y has {len(classes)} classes, and the limit is {MOST_CLASSES}.")
+    return Task(Softmax(len(classes)), classes)
+
+
+def _classes(labels: Array, shares: Floats | None) -> Array:
+    """Return the sorted labels of the rows that have weight."""
+    advice = "Every row needs a class."
+    if labels.dtype.kind in "fiub":
+        inputs.refuse(labels, ~np.isfinite(labels), "y", advice)
+        labels = labels if shares is None else labels[shares > 0]
+        ends = np.array([labels.min(), labels.max()])
+        return np.unique(ends if ((labels == ends[0]) | (labels == ends[1])).all() else labels)
+    import pandas
+
+    inputs.refuse(labels, pandas.isna(labels), "y", advice)
+    distinct = pandas.unique(labels if shares is None else labels[shares > 0])
+    try:
+        return np.sort(distinct)
+    except TypeError:  # labels of several types
+        return distinct[np.argsort([repr(label) for label in distinct])]
