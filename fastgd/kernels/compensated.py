@@ -8,8 +8,9 @@ from typing import Any
 
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper, kernel
+from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import LANES, fma, load, load_rows, prefetch, store, sums, zeros
-from fastgd.kernels.rows import Rows, lead, row_at
+from fastgd.kernels.rows import Rows, row_at
 
 
 @helper
@@ -34,13 +35,13 @@ def exact_gradient(
     ``weights`` apply to the rows as stored, since centring would round them. ``ones`` marks the
     intercept. The gradient is centred at the end. ``out[2]`` is scratch.
     """
-    width, squares = len(ones), 0.0
+    width, columns, squares = len(ones), rows.X.shape[1], 0.0
     for position in range(start, stop):
         index = row_at(rows, position)
-        row, coming = (index,), (row_at(rows, position + lead(rows)),)
+        row, ahead = (index * columns,), (row_at(rows, position + 8) * columns,)
         highs, lows = zeros(1), zeros(1)
-        for j in range(0, width, LANES):
-            prefetch(rows.X, coming, j)
+        for j in rolled(width, LANES):
+            prefetch(rows.X, ahead, j)
             x = load_rows(rows.X, row, j) + load(ones, j)
             highs, lows = _add_product(highs, lows, x, load(weights, j))
         store(out, 2 * width, highs)
@@ -50,12 +51,11 @@ def exact_gradient(
         share = rows.shares[index] if len(rows.shares) else 1.0
         squares += share * (high + low) * (high + low)
         high, low = _add_product(0.0, share * low, share, high)
-        for j in range(0, width, LANES):
+        for j in rolled(width, LANES):
             x = load_rows(rows.X, row, j) + load(ones, j)
             highs, lows = _add_product(load(out, j), fma(x, low, load(out, width + j)), x, high)
             store(out, j, highs)
             store(out, width + j, lows)
-    columns = rows.X.shape[1]
     for j in range(columns if columns < width and ones[columns] else 0):
         low = out[1, j] - rows.centre[j] * out[1, columns]
         out[0, j], out[1, j] = _add_product(out[0, j], low, -rows.centre[j], out[0, columns])

@@ -3,6 +3,7 @@
 from fastgd import penalties
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper, kernel
+from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import LANES, fma, load, load_square, store, sums, zeros
 
 shrink = helper(penalties.shrink)
@@ -20,9 +21,9 @@ def to_blocks(matrix: Floats, out: Floats) -> Floats:
 def multiply(blocks: Floats, vector: Floats, out: Floats) -> None:
     """Write the product of a square matrix, stored by ``to_blocks``, and ``vector`` to ``out``."""
     size = len(blocks)
-    for i in range(0, size, LANES):
+    for i in rolled(size, LANES):
         total = zeros(8)
-        for j in range(0, size, LANES):
+        for j in rolled(size, LANES):
             total = fma(load_square(blocks, i * size + j * LANES), load(vector, j), total)
         store(out, i, sums(total))
 

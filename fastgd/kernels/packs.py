@@ -64,14 +64,12 @@ class _Code:
     def array(self) -> Any:
         return self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
 
-    def address(self, position: Any, kind: Any) -> Any:
-        return self.ir.bitcast(self.ir.gep(self.array().data, [position]), kind.as_pointer())
-
-    def row_starts(self) -> list[Any]:
-        """For the arguments (matrix, rows, column), return each row's position."""
-        width = self.ir.extract_value(self.array().shape, 1)
-        rows = cgutils.unpack_tuple(self.ir, self.values[1])
-        return [self.ir.add(self.ir.mul(row, width), self.values[2]) for row in rows]
+    def address(self, kind: Any, *offsets: Any) -> Any:
+        """Point into the first argument. Offsets are added in turn, so loops can hoist the first."""
+        pointer = self.array().data
+        for offset in offsets:
+            pointer = self.ir.gep(pointer, [offset])
+        return self.ir.bitcast(pointer, kind.as_pointer())
 
 
 def _emit(signature: Any, write: Callable[[_Code], Any]) -> tuple[Any, Any]:
@@ -126,7 +124,7 @@ def zeros(_: Any, count: Any) -> Any:
 
 def _consecutive(kind: Any, count: int) -> Callable[[_Code], list[Any]]:
     def write(code: _Code) -> list[Any]:
-        first = code.address(code.values[1], kind)
+        first = code.address(kind, code.values[1])
         return [code.ir.load(code.ir.gep(first, [_INT(i)]), align=8) for i in range(count)]
 
     return write
@@ -147,8 +145,9 @@ def load_square(_: Any, array: Any, position: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def numbers(_: Any, array: Any, position: Any, count: Any) -> Any:
     """A tuple of the ``count`` numbers at ``position``."""
-    result = types.UniTuple(types.float64, count.literal_value)
-    return _emit(result(array, types.intp, count), _consecutive(ir.DoubleType(), result.count))
+    result = types.UniTuple(array.dtype, count.literal_value)
+    kind = ir.DoubleType() if array.dtype == types.float64 else ir.IntType(64)
+    return _emit(result(array, types.intp, count), _consecutive(kind, result.count))
 
 
 @intrinsic
@@ -157,20 +156,21 @@ def store(_: Any, array: Any, position: Any, values: Any) -> Any:
 
     def write(code: _Code) -> None:
         for i, part in enumerate(cgutils.unpack_tuple(code.ir, code.values[2])):
-            first = code.address(code.values[1], part.type)
+            first = code.address(part.type, code.values[1])
             code.ir.store(part, code.ir.gep(first, [_INT(i)]), align=8)
 
     return _emit(types.none(array, types.intp, values), write)
 
 
 @intrinsic
-def load_rows(_: Any, matrix: Any, rows: Any, column: Any) -> Any:
-    """One vector of each row, from ``column`` on, as doubles. Lanes past the row's end are 0."""
+def load_rows(_: Any, matrix: Any, starts: Any, column: Any) -> Any:
+    """A vector of doubles from ``column`` of the row at each start. Past its end, lanes are 0."""
 
     def write(code: _Code) -> list[Any]:
         builder, size = code.ir, matrix.dtype.bitwidth
         stored = ir.VectorType(code.context.get_value_type(matrix.dtype), LANES)
-        addresses = [code.address(start, stored) for start in code.row_starts()]
+        starts = cgutils.unpack_tuple(builder, code.values[1])
+        addresses = [code.address(stored, start, code.values[2]) for start in starts]
         left = builder.sub(builder.extract_value(code.array().shape, 1), code.values[2])
         slots = [cgutils.alloca_once(builder, stored) for _ in addresses]
         with builder.if_else(builder.icmp_signed(">=", left, left.type(LANES))) as (whole, part):
@@ -188,20 +188,19 @@ def load_rows(_: Any, matrix: Any, rows: Any, column: Any) -> Any:
         vectors = [builder.load(slot) for slot in slots]
         return vectors if size == 64 else [builder.fpext(vector, _VECTOR) for vector in vectors]
 
-    return _emit(Pack(rows.count)(matrix, rows, types.intp), write)
+    return _emit(Pack(starts.count)(matrix, starts, types.intp), write)
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, rows: Any, column: Any) -> Any:
-    """Ask the cache for ``column`` of each row of a matrix, or for those entries of a vector."""
+def prefetch(_: Any, array: Any, positions: Any, offset: Any) -> Any:
+    """Ask the cache for the element ``offset`` past each position. Out of bounds is harmless."""
 
     def write(code: _Code) -> None:
-        flat = array.ndim == 1
-        for start in cgutils.unpack_tuple(code.ir, code.values[1]) if flat else code.row_starts():
-            address = code.address(start, ir.IntType(8))
+        for position in cgutils.unpack_tuple(code.ir, code.values[1]):
+            address = code.address(ir.IntType(8), position, code.values[2])
             code.call("llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
-    return _emit(types.none(array, rows, types.intp), write)
+    return _emit(types.none(array, positions, types.intp), write)
 
 
 @intrinsic

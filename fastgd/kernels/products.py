@@ -1,8 +1,11 @@
 """Weighted sums of products of columns. ``factors`` has a column for each position from ``start``,
 and each of its lines gives a separate result."""
 
+from typing import NamedTuple
+
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper, kernel
+from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import (
     LANES,
     combine,
@@ -14,61 +17,94 @@ from fastgd.kernels.packs import (
     store,
     zeros,
 )
-from fastgd.kernels.rows import Rows, group_at, lead, read, row_at
+from fastgd.kernels.rows import Rows, Tile, coming, gather, group_at, locate, read, row_at
+
+
+class Panel(NamedTuple):
+    """Scratch space in which a tile's rows are centred and packed for their products."""
+
+    blocks: Floats  # (blocks of eight columns + 1 spare, rows, 8)
+    factors: Floats  # of the rows that were packed
+    target_column: int  # where the targets go as one more column; negative for nowhere
 
 
 @kernel
-def gram(rows: Rows, start: int, factors: Floats, panel: Floats, kept: Floats, out: Floats) -> None:
+def gram(
+    rows: Rows, start: int, stop: int, factors: Floats, tile: Tile, panel: Panel, out: Floats
+) -> None:
     """Add the weighted Gram matrices to ``out``, as 8×8 blocks on and below the diagonal.
 
-    Rows are centred and packed into ``panel``, shaped (blocks + 1, depth, 8), so that the products
-    read memory in order. BLAS would need that copy too, and runs at half this speed on narrow data.
+    Empty ``factors`` are all 1. BLAS would need the centred copy too, and could not fetch the next
+    rows while it multiplies: it runs at half this speed on narrow data.
     """
-    blocks, depth = len(panel) - 1, panel.shape[1]
-    filled = 0
-    for i in range(factors.shape[1]):
-        if len(factors) > 1 or factors[0, i] != 0.0:
-            row, coming = (row_at(rows, start + i),), (row_at(rows, start + i + lead(rows)),)
-            for block in range(blocks):
-                prefetch(rows.X, coming, block * LANES)
-                store(panel, (block * depth + filled) * LANES, read(rows, row, block * LANES))
-            for line in range(len(factors)):
-                kept[line, filled] = factors[line, i]
-            filled += 1
-        if filled == depth or i == factors.shape[1] - 1:
-            _multiply(panel, kept, filled, out)
-            filled = 0
+    depth, column = len(tile.targets), panel.target_column
+    for first in range(start, stop, depth):
+        count = min(depth, stop - first)
+        gather(rows, first, count, tile)
+        if len(factors):
+            count = _keep(factors, first - start, count, tile, panel.factors)
+        for j in rolled((len(panel.blocks) - 1) * LANES, LANES):
+            for i in rolled(count, 1):
+                store(panel.blocks, j * depth + i * LANES, read(rows, numbers(tile.starts, i, 1), j))
+        for i in range(count if column >= 0 else 0):
+            panel.blocks[column // LANES, i, column % LANES] = tile.targets[i]
+        _multiply(rows, first + depth, panel, count, len(factors) > 0, out)
 
 
 @helper
-def _multiply(panel: Floats, factors: Floats, filled: int, out: Floats) -> None:
-    blocks, stride = len(panel) - 1, panel.shape[1] * LANES
-    scaled = blocks * stride  # the spare last block
-    for line in range(len(factors)):
+def _keep(factors: Floats, offset: int, count: int, tile: Tile, out: Floats) -> int:
+    """Move the rows whose factor is not zero to the front of the tile, and return their number."""
+    kept = 0
+    for i in range(count):
+        tile.starts[kept], tile.targets[kept] = tile.starts[i], tile.targets[i]
+        for line in range(len(factors)):
+            out[line, kept] = factors[line, offset + i]
+        kept += len(factors) > 1 or factors[0, offset + i] != 0.0
+    return kept
+
+
+@helper
+def _multiply(rows: Rows, following: int, panel: Panel, count: int, scale: bool, out: Floats) -> None:
+    packed, blocks, depth = panel.blocks, len(panel.blocks) - 1, panel.blocks.shape[1]
+    stride, due, fetched = depth * LANES, 0.0, 0
+    # The next tile's rows are fetched a few at a time, unless most would go unused.
+    pace = depth / (blocks * (blocks + 1) / 2) if 2 * count > depth else 0.0
+    for line in range(len(out) if count else 0):
         for a in range(blocks):
-            for i in range(filled):
-                vector = load(panel, a * stride + i * LANES) * factors[line, i]
-                store(panel, scaled + i * LANES, vector)
+            left = (blocks if scale else a) * stride
+            for i in rolled(count if scale else 0, 1):
+                vector = load(packed, a * stride + i * LANES) * panel.factors[line, i]
+                store(packed, left + i * LANES, vector)
             for b in range(a + 1):
-                total = zeros(8)
-                for i in range(0, filled * LANES, LANES):
-                    total = fma(numbers(panel, scaled + i, 8), load(panel, b * stride + i), total)
+                due += pace
+                while fetched < min(due, depth):
+                    row = (row_at(rows, following + fetched) * rows.X.shape[1],)
+                    for j in rolled(rows.X.shape[1], 64 // rows.X.itemsize):
+                        prefetch(rows.X, row, j)
+                    fetched += 1
                 at = ((line * blocks + a) * blocks + b) * LANES * LANES
+                total = zeros(8)
+                for i in range(0, count * LANES, LANES):
+                    total = fma(numbers(packed, left + i, 8), load(packed, b * stride + i), total)
                 store(out, at, total + load_square(out, at))
 
 
 @kernel
-def moments(
-    rows: Rows, start: int, count: int, factors: Floats, sums: Floats, squares: Floats
-) -> None:
-    """Add up each weighted column, and its squares. ``factors`` is zero past ``count``."""
-    width = len(rows.centre)
-    for i in range(0, count, 4):
-        group, coming = group_at(rows, start + i), group_at(rows, start + i + lead(rows))
+def moments(rows: Rows, start: int, stop: int, factors: Floats, tile: Tile, out: Floats) -> None:
+    """Add each weighted column to ``out[0]``, and its squares to ``out[1]``.
+
+    ``factors`` is padded with zeros to whole groups.
+    """
+    width, squares = len(rows.centre), out[0].size
+    for first in range(start, stop, len(tile.targets)):
+        count = min(len(tile.targets), stop - first)
+        locate(rows, first, count, tile)
         for line in range(len(factors)):
-            four = numbers(factors, line * factors.shape[1] + i, 4)
-            for column in range(0, width, LANES):
-                prefetch(rows.X, coming, column)
-                x, at = read(rows, group, column), line * width + column
-                store(sums, at, combine(x, four, load(sums, at)))
-                store(squares, at, combine(x * x, four, load(squares, at)))
+            for i in rolled(count, 4):
+                group, (places, pace) = group_at(tile, i), coming(rows, tile, i)
+                four = numbers(factors, line * factors.shape[1] + first - start + i, 4)
+                for column in rolled(width, LANES):
+                    prefetch(rows.X, places, pace * column)
+                    x, at = read(rows, group, column), line * width + column
+                    store(out, at, combine(x, four, load(out, at)))
+                    store(out, squares + at, combine(x * x, four, load(out, squares + at)))

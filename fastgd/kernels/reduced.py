@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper, kernel
 from fastgd.kernels.matrices import multiply
+from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import LANES, fma, load, store, zeros
 from fastgd.kernels.rows import Rows, Tile, accumulate, gather, predict
 from fastgd.kernels.tiles import to_slopes
@@ -43,8 +44,8 @@ def walk(
 @helper
 def _add_change(rows: Rows, start: int, count: int, loss: Loss, state: Walk, tile: Tile) -> None:
     gather(rows, start, count, tile)
-    predict(rows, start, count, state.anchor, tile.anchored)
-    predict(rows, start, count, state.moved, tile.scores)
+    predict(rows, tile, count, state.anchor, tile.anchored, True)
+    predict(rows, tile, count, state.moved, tile.scores, False)
     for output in range(len(tile.scores)):
         for i in range(count):
             tile.scores[output, i] += tile.anchored[output, i]
@@ -53,18 +54,18 @@ def _add_change(rows: Rows, start: int, count: int, loss: Loss, state: Walk, til
     for output in range(len(tile.scores)):
         for i in range(count):
             tile.scores[output, i] -= tile.anchored[output, i]
-    accumulate(rows, start, count, tile.scores, state.gradient)
+    accumulate(rows, tile, count, tile.scores, state.gradient)
 
 
 @helper
 def _step(state: Walk, per_row: float, fullness: float) -> None:
     source, target = state.gradient, state.spare
-    for j in range(0, source.size, LANES):
+    for j in rolled(source.size, LANES):
         steady = fma(load(state.l2, j), load(state.moved, j), load(state.pull, j))
         store(source, j, fma(load(source, j), per_row, steady * fullness))
     for k in range(len(state.matrices)):
         multiply(state.matrices[k], source, target)
         source, target = target, source
-    for j in range(0, source.size, LANES):
+    for j in rolled(source.size, LANES):
         store(state.moved, j, load(state.moved, j) - load(state.scale, j) * load(source, j))
         store(state.gradient, j, zeros(1))

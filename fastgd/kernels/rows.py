@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fastgd.arrays import Array, Floats, Indices
 from fastgd.kernels.compiling import helper
+from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import (
     LANES,
     combine,
@@ -21,7 +22,7 @@ from fastgd.kernels.packs import (
     zeros,
 )
 
-Group = tuple[int, ...]
+Group = tuple[int, ...]  # where some rows start in X
 
 
 class Rows(NamedTuple):
@@ -47,6 +48,7 @@ class Rows(NamedTuple):
 class Tile(NamedTuple):
     """Scratch space for consecutive positions. The matrices have a line for each output."""
 
+    starts: Array  # where each row starts in X, for this tile and some way beyond
     targets: Floats
     shares: Floats
     scores: Floats
@@ -56,14 +58,9 @@ class Tile(NamedTuple):
 
 @helper
 def row_at(rows: Rows, position: int) -> int:
-    """Return the row at ``position``. Past the end it is the last, so groups may overhang."""
+    """Return the row at ``position``. Past the end it is the last."""
     position = min(position, rows.last)
     return int(rows.order[position]) if len(rows.order) else position
-
-
-@helper
-def group_at(rows: Rows, at: int) -> Group:
-    return row_at(rows, at), row_at(rows, at + 1), row_at(rows, at + 2), row_at(rows, at + 3)
 
 
 @helper
@@ -73,52 +70,87 @@ def read(rows: Rows, group: Group, column: int) -> Any:
 
 
 @helper
-def lead(rows: Rows) -> int:
-    """Return how many positions ahead to prefetch: about 8 kB, and at least one group."""
-    return min(max(8192 // rows.X.strides[0], 4), 32)
+def locate(rows: Rows, start: int, count: int, tile: Tile) -> None:
+    """Find ``count`` positions' rows, and those that will be prefetched meanwhile."""
+    columns, wanted = rows.X.shape[1], count + 4 + len(tile.targets)
+    there = min(wanted, rows.last + 1 - start)
+    if len(rows.order):
+        order = rows.order[start:]
+        for i in range(there):
+            tile.starts[i] = order[i] * columns
+    else:
+        for i in range(there):
+            tile.starts[i] = (start + i) * columns
+    for i in range(there, wanted):  # so that groups may overhang the end
+        tile.starts[i] = tile.starts[there - 1]
 
 
 @helper
 def gather(rows: Rows, start: int, count: int, tile: Tile) -> None:
-    """Copy the targets and shares of ``count`` positions to the tile, and prefetch the next."""
-    for i in range(count):
-        row = row_at(rows, start + i)
-        tile.targets[i] = rows.targets[row]
-        tile.shares[i] = rows.shares[row] if len(rows.shares) else 1.0
-        if len(rows.order):
-            coming = (row_at(rows, start + i + len(tile.targets)),)
-            prefetch(rows.targets, coming, 0)
-            if len(rows.shares):
-                prefetch(rows.shares, coming, 0)
+    """Prepare the tile for ``count`` positions."""
+    locate(rows, start, count, tile)
+    _copy(rows, rows.targets, start, count, tile.targets)
+    if len(rows.shares):
+        _copy(rows, rows.shares, start, count, tile.shares)
 
 
 @helper
-def predict(rows: Rows, start: int, count: int, weights: Floats, scores: Floats) -> None:
-    """Write the score of each of ``count`` positions for each output."""
+def _copy(rows: Rows, values: Floats, start: int, count: int, out: Floats) -> None:
+    if len(rows.order):
+        order, ahead = rows.order[start:], rows.order[start + len(out) :]
+        for i in range(min(count, len(ahead))):
+            prefetch(values, (0,), ahead[i])
+        for i in range(count):
+            out[i] = values[order[i]]
+    else:
+        stretch = values[start:]
+        for i in range(count):
+            out[i] = stretch[i]
+
+
+@helper
+def group_at(tile: Tile, i: int) -> Group:
+    return numbers(tile.starts, i, 4)
+
+
+@helper
+def coming(rows: Rows, tile: Tile, i: int) -> tuple[Group, int]:
+    """Return four places to prefetch during a group, and how far they move with each column.
+
+    Memory is a third faster read as one stream than as four, which rows in turn allow.
+    """
+    group = group_at(tile, i + len(tile.targets))
+    if len(rows.order):
+        prefetch(rows.X, group, rows.X.shape[1] - 1)
+        return group, 1
+    return (group[0], group[0] + LANES, group[0] + 2 * LANES, group[0] + 3 * LANES), 4
+
+
+@helper
+def predict(rows: Rows, tile: Tile, count: int, weights: Floats, scores: Floats, fetch: bool) -> None:
+    """Write each output's score for the tile's rows. The first reader of a tile should ``fetch``."""
     width = len(rows.centre)
-    for i in range(0, count, 4):
-        group, coming = group_at(rows, start + i), group_at(rows, start + i + lead(rows))
-        prefetch(rows.X, coming, rows.X.shape[1] - 1)
-        for output in range(len(weights)):
-            products = zeros(4)
-            for column in range(0, width, LANES):
-                prefetch(rows.X, coming, column)
+    for output in range(len(weights)):
+        for i in rolled(count, 4):
+            group, products = group_at(tile, i), zeros(4)
+            places, pace = coming(rows, tile, i) if fetch else (group, 0)
+            for column in rolled(width, LANES):
+                if fetch:
+                    prefetch(rows.X, places, pace * column)
                 weight = load(weights, output * width + column)
                 products = fma(read(rows, group, column), weight, products)
             store(scores, output * scores.shape[1] + i, sums(products))
 
 
 @helper
-def accumulate(rows: Rows, start: int, count: int, slopes: Floats, gradient: Floats) -> None:
-    """Add each of ``count`` rows, times its slope for each output, to ``gradient``."""
+def accumulate(rows: Rows, tile: Tile, count: int, slopes: Floats, gradient: Floats) -> None:
+    """Add each of the tile's rows, times its slope for each output, to ``gradient``."""
     width = len(rows.centre)
     for output in range(len(gradient)):
-        for i in range(count, (count + 3) & -4):
-            slopes[output, i] = 0.0
-    for i in range(0, count, 4):
-        group = group_at(rows, start + i)
-        for output in range(len(gradient)):
-            factors = numbers(slopes, output * slopes.shape[1] + i, 4)
-            for column in range(0, width, LANES):
+        for i in rolled(-count & 3, 1):
+            slopes[output, count + i] = 0.0
+        for i in rolled(count, 4):
+            group, factors = group_at(tile, i), numbers(slopes, output * slopes.shape[1] + i, 4)
+            for column in rolled(width, LANES):
                 at = output * width + column
                 store(gradient, at, combine(read(rows, group, column), factors, load(gradient, at)))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from fastgd import penalties
 from fastgd.arrays import Floats, Indices
 from fastgd.kernels.compiling import helper, kernel, method
+from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import (
     LANES,
     combine,
@@ -21,7 +22,7 @@ from fastgd.kernels.packs import (
     sums,
     zeros,
 )
-from fastgd.kernels.rows import Group, Rows, Tile, accumulate, gather, group_at, lead, predict
+from fastgd.kernels.rows import Group, Rows, Tile, accumulate, coming, gather, group_at, predict, row_at
 from fastgd.kernels.matrices import multiply
 from fastgd.kernels.shuffling import deal
 from fastgd.kernels.tiles import derivative, measure, to_slopes
@@ -66,11 +67,11 @@ class Batches(NamedTuple):
             for first in range(batch, end, len(tile.targets)):
                 count = min(len(tile.targets), end - first)
                 gather(rows, first, count, tile)
-                predict(rows, first, count, state.anchor, tile.anchored)
-                predict(rows, first, count, state.weights, tile.scores)
+                predict(rows, tile, count, state.anchor, tile.anchored, True)
+                predict(rows, tile, count, state.weights, tile.scores, False)
                 anchored += measure(loss, tile.anchored, tile, count)
                 to_slopes(loss, tile.scores, tile, count, False)
-                accumulate(rows, first, count, tile.scores, state.gradient)
+                accumulate(rows, tile, count, tile.scores, state.gradient)
             _step(state, rate, 1.0 / (end - batch))
         return anchored
 
@@ -79,7 +80,7 @@ class Samples(NamedTuple):
     """Per-sample steps for one output and no ``l1``, four to a sweep over the weights.
 
     A step changes a later row's score by a multiple of the two rows' inner product. So one sweep
-    takes four scores and six inner products, the four steps happen in scalars, and a second sweep
+    takes four scores and six inner products, the four steps happen in scalars, and the next sweep
     applies them. This is exactly SGD, with a quarter of the waiting for each result.
     """
 
@@ -92,64 +93,72 @@ class Samples(NamedTuple):
         one, decay, columns = self.intercept, 1.0 - rate * self.l2, rows.X.shape[1]
         bias = state.weights[0, columns] if one else 0.0
         anchor_bias = state.anchor[0, columns] if one else 0.0
-        anchored = 0.0
+        nothing = row_at(rows, start) * columns  # any row will do for a move of 0
+        anchored, due = 0.0, _Due((nothing, nothing, nothing, nothing), (0.0, 0.0, 0.0, 0.0), 1.0)
         for first in range(start, stop, len(tile.targets)):
             count = min(len(tile.targets), stop - first)
             gather(rows, first, count, tile)
-            for i in range(count, (count + 3) & -4):
-                tile.shares[i] = 0.0
-            for i in range(0, count, 4):
-                group = group_at(rows, first + i)
-                p, q, g = _sweep(rows, group, group_at(rows, first + i + lead(rows)), state)
-                store(tile.anchored, i, q)
-                score = p[0] + bias
-                s0 = _move(loss, score, rate, tile, i)
+            for i in rolled(count, 4):
+                p, g = _sweep(rows, tile, i, due, state)
+                s0 = _move(loss, p[0] + bias, rate, tile, i, count)
                 score = fma(s0, g[0] + one, fma(decay, p[1], bias))
-                s1 = _move(loss, score, rate, tile, i + 1)
+                s1 = _move(loss, score, rate, tile, i + 1, count)
                 score = fma(s0, fma(decay, g[1], one), fma(decay**2, p[2], bias))
-                s2 = _move(loss, fma(s1, g[2] + one, score), rate, tile, i + 2)
+                s2 = _move(loss, fma(s1, g[2] + one, score), rate, tile, i + 2, count)
                 score = fma(s0, fma(decay**2, g[3], one), fma(decay**3, p[3], bias))
                 score = fma(s1, fma(decay, g[4], one), score)
-                s3 = _move(loss, fma(s2, g[5] + one, score), rate, tile, i + 3)
+                s3 = _move(loss, fma(s2, g[5] + one, score), rate, tile, i + 3, count)
                 bias = fma(one, s0 + s1 + s2 + s3, bias)
                 # What the later steps of the group leave of each move.
                 left2 = decay if i + 3 < count else 1.0
                 left1 = decay * left2 if i + 2 < count else 1.0
                 left0 = decay * left1 if i + 1 < count else 1.0
-                moves = (s0 * left0, s1 * left1, s2 * left2, s3)
-                for column in range(0, columns, LANES):
-                    kept = load(state.weights, column) * (decay * left0)
-                    store(
-                        state.weights,
-                        column,
-                        combine(load_rows(rows.X, group, column), moves, kept),
-                    )
+                due = _Due(group_at(tile, i), (s0 * left0, s1 * left1, s2 * left2, s3), decay * left0)
             for i in range(count):
                 tile.anchored[0, i] += anchor_bias
             anchored += measure(loss, tile.anchored, tile, count)
+        for column in rolled(columns, LANES):
+            _apply(rows, due, state.weights, column)
         if one:
             state.weights[0, columns] = bias
         return anchored
 
 
+class _Due(NamedTuple):
+    """Four steps that the weights have yet to take."""
+
+    group: Group
+    moves: tuple[float, ...]
+    decay: float
+
+
 @helper
-def _sweep(rows: Rows, group: Group, coming: Group, state: State) -> tuple[Any, Any, Any]:
-    """Return a group's scores under the weights and under the anchor, and its inner products."""
+def _apply(rows: Rows, due: _Due, weights: Floats, column: int) -> Any:
+    x = load_rows(rows.X, due.group, column)
+    vector = combine(x, due.moves, load(weights, column) * due.decay)
+    store(weights, column, vector)
+    return vector
+
+
+@helper
+def _sweep(rows: Rows, tile: Tile, i: int, due: _Due, state: State) -> tuple[Any, Any]:
+    """Take the steps that are due. Return the next group's scores and its inner products."""
+    group, (places, pace) = group_at(tile, i), coming(rows, tile, i)
     scores, anchored, inner = zeros(4), zeros(4), zeros(8)
-    for column in range(0, rows.X.shape[1], LANES):
-        prefetch(rows.X, coming, column)
+    for column in rolled(rows.X.shape[1], LANES):
+        prefetch(rows.X, places, pace * column)
         x = load_rows(rows.X, group, column)
-        scores = fma(x, load(state.weights, column), scores)
+        scores = fma(x, _apply(rows, due, state.weights, column), scores)
         anchored = fma(x, load(state.anchor, column), anchored)
         inner = pair_products(x, inner)
-    prefetch(rows.X, coming, rows.X.shape[1] - 1)
-    return sums(scores), sums(anchored), sums(inner)
+    store(tile.anchored, i, sums(anchored))
+    return sums(scores), sums(inner)
 
 
 @helper
-def _move(loss: Loss, score: float, rate: float, tile: Tile, i: int) -> float:
+def _move(loss: Loss, score: float, rate: float, tile: Tile, i: int, count: int) -> float:
     """Return the multiple of its row that one sample adds to the weights."""
-    return -rate * tile.shares[i] * derivative(loss, score, tile.targets[i])
+    return -rate * tile.shares[i] * derivative(loss, score, tile.targets[i]) if i < count else 0.0
 
 
 @helper

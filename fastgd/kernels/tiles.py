@@ -6,6 +6,7 @@ import fastgd.kernels.elementary  # noqa: F401  (compiles the losses' exp and lo
 from fastgd.arrays import Floats
 from fastgd.kernels import softmax
 from fastgd.kernels.compiling import helper, method, operation
+from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import LANES, load, sums, zeros
 from fastgd.kernels.rows import Tile
 from fastgd.losses import Loss, Softmax
@@ -36,7 +37,7 @@ def measure(loss: Loss, scores: Floats, tile: Tile, count: int) -> float:
     """Replace scores by weighted derivatives, and return the weighted sum of their losses."""
     to_slopes(loss, scores, tile, count, True)
     total, whole = zeros(1), count & -LANES
-    for i in range(0, whole, LANES):
+    for i in rolled(whole, LANES):
         total = total + load(tile.spare, i)
     result = sums(total)[0]
     for i in range(whole, count):

@@ -66,9 +66,11 @@ def diagonal(problem: Problem, weights: Floats, caution: float) -> Diagonal:
 class Curvature:
     """The objective's Hessian at some weights, from a sample of the rows or all of them."""
 
-    def __init__(self, problem: Problem, sample: Memory, weights: Floats, caution: float) -> None:
+    def __init__(self, problem: Problem, sample: Memory, weights: Floats, caution: float, hessian: Floats | None = None) -> None:
         self.problem, self.sample, self.weights, self.caution = problem, sample, weights, caution
-        self.hessian = require_finite(sample.hessian(problem.loss, weights, caution))
+        if hessian is None:
+            hessian = sample.hessian(problem.loss, weights, caution)
+        self.hessian = require_finite(hessian)
         blocks = _own_blocks(self.hessian, problem.outputs)
         self.diagonal = Diagonal.of(problem, blocks[:, -1], blocks.diagonal(axis1=1, axis2=2))
         blocks += np.diag(problem.l2s)

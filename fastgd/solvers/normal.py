@@ -16,7 +16,8 @@ def solve_exactly(problem: Problem, start: Floats, goal: Goal) -> Reports:
     cost a small intercept its digits.
     """
     source = problem.source
-    curvature = Curvature(problem, source, start, 0.0)
+    _, slope, hessian = source.quadratic()
+    curvature = Curvature(problem, source, start, 0.0, hessian)
     metric = curvature.inverted()
     # Each step leaves about this share of the error: rounding, times the condition number.
     leak = (
@@ -24,7 +25,7 @@ def solve_exactly(problem: Problem, start: Floats, goal: Goal) -> Reports:
         * EPS
         * float(np.einsum("ij,ij,i", metric.root, metric.root, curvature.hessian.diagonal()))
     )
-    weights = recentred(start - metric.solve(problem.at(start).gradient), -source.centre)
+    weights = recentred(-metric.solve(slope), -source.centre)
     gain = np.inf
     for _ in range(20):
         loss, gradient = source.exact_loss_and_gradient(weights)

@@ -34,7 +34,7 @@ class Textbook:
         if visits.steps == 1 and isinstance(problem.loss, Squared):
             without_rows = source.count * source.hessian_work(1) + epochs * source.width**2
             if (
-                without_rows < (epochs - 2) * source.count * (source.width + 8)
+                without_rows < (epochs + 1) * source.count * (source.width + 8)
                 and source.width <= 2048
             ):
                 self._quadratic = Quadratic(source, problem.l2s, problem.l1s)
@@ -84,6 +84,8 @@ class Textbook:
 
     def _objective(self, weights: Floats, last: bool) -> float:
         """Return the objective. If the next step needs this pass's gradient, keep it."""
+        if self._run == self._without_rows:
+            return self._quadratic.objective(weights) or self.problem.objective(weights)
         if last or self._run != self._with_threads:
             return self.problem.objective(weights)
         self._point = self._point or self.problem.at(weights)

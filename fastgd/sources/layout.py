@@ -40,11 +40,12 @@ def blocked(matrices: list[Floats], outputs: int, width: int) -> Floats:
     return stack
 
 
-def new_tile(rows: Rows, outputs: int) -> Tile:
-    """Return scratch space for as many rows as fit the first two cache levels with ease."""
-    length = min(max(2**15 // rows.X.strides[0] & -LANES, LANES), 64)
-    lines = aligned(5 + 2 * outputs, length)
-    return Tile(lines[0], lines[1], lines[5 : 5 + outputs], lines[5 + outputs :], lines[2:5])
+def new_tile(rows: Rows, outputs: int, length: int = 0) -> Tile:
+    """Return scratch space for as many rows as fit the first cache level with ease."""
+    length = length or min(max(10_000 // rows.X.strides[0] & -LANES, LANES), 64)
+    starts, lines = np.empty(2 * length + 4, np.int64), aligned(5 + 2 * outputs, length)
+    lines[1] = 1.0
+    return Tile(starts, lines[0], lines[1], lines[5 : 5 + outputs], lines[5 + outputs :], lines[2:5])
 
 
 def read_only(array: Array) -> Array:

@@ -18,7 +18,7 @@ from fastgd.sources.threads import over_blocks
 
 NO_INDICES: Indices = np.empty(0, np.uint32)
 _NO_SHARES = np.empty(0)
-_NO_GRADIENT = np.empty((0, 0))
+_NOTHING = np.empty((0, 0))
 
 
 class Memory:
@@ -122,7 +122,7 @@ class Memory:
             factors = np.zeros((outputs, rounded_up(stop - start)))
             self._curvatures(start, stop, loss, weights, caution, factors)
             out = aligned(2, *weights.shape)
-            products.moments(self.rows, start, stop - start, factors, out[0], out[1])
+            products.moments(self.rows, start, stop, factors, new_tile(self.rows, 1), out)
             return out
 
         return self._mean(block, 2 * outputs * (self.width + 20))[..., : self.width]
@@ -134,30 +134,35 @@ class Memory:
         outputs, weights = len(weights), padded(weights)
         pairs = outputs * (outputs + 1) // 2
         size = self.width if basis is None else basis.shape[1]
-        blocks = rounded_up(size) // LANES
 
         def block(start: int, stop: int) -> Floats:
-            factors = np.empty((pairs, stop - start))
-            self._curvatures(start, stop, loss, weights, caution, factors)
-            rows = self.rows
-            if basis is not None:
-                mixed = self.values(slice(start, stop)) @ basis[: self.columns]
-                mixed += basis[self.columns :].sum(axis=0)
-                rows, start = Memory.of(mixed, _NO_SHARES, None, False, 1).rows, 0
-            depth = 64 if blocks <= 8 else 128
-            panel, out = aligned(blocks + 1, depth, LANES), aligned(pairs, blocks, blocks, 8, 8)
-            products.gram(rows, start, factors, panel, np.empty((pairs, depth)), out)
-            return out
+            factors = self._bends(start, stop, loss, weights, caution, pairs)
+            if basis is None:
+                return _gram(self.rows, start, stop, factors, size)
+            mixed = self.values(slice(start, stop)) @ basis[: self.columns]
+            mixed += basis[self.columns :].sum(axis=0)
+            rows = Memory.of(mixed, np.zeros(len(mixed)), None, False, 1).rows
+            return _gram(rows, 0, len(mixed), factors, size)
 
-        sums = self._mean(block, self.hessian_work(outputs), least=2 * size)
-        lower = sums.swapaxes(2, 3).reshape(pairs, blocks * LANES, -1)[:, :size, :size]
-        squares = np.where(np.tri(size, dtype=bool), lower, lower.swapaxes(1, 2))
+        squares = _symmetric(self._mean(block, self.hessian_work(outputs), 2 * size), size)
         if outputs == 1:
             return squares[0]
         line = np.diag(np.arange(outputs))
         below = np.tril_indices(outputs, -1)
         line[below] = line[below[::-1]] = np.arange(outputs, pairs)
         return squares[line].swapaxes(1, 2).reshape(outputs * size, -1)
+
+    def quadratic(self) -> tuple[float, Floats, Floats]:
+        """Return the value, gradient and Hessian of squared loss at zero weights, in one pass."""
+        size = self.width + 1
+        rows = self.rows._replace(centre=padded(np.append(self.rows.centre[: self.width], 0.0)))
+
+        def block(start: int, stop: int) -> Floats:
+            factors = self._bends(start, stop, Squared(), _NOTHING, 0.0, 1)
+            return _gram(rows, start, stop, factors, size, self.width)
+
+        [square] = _symmetric(self._mean(block, self.hessian_work(1), 2 * size), size)
+        return 0.5 * square[-1, -1], -square[-1:, :-1], square[:-1, :-1].copy()
 
     def hessian_work(self, outputs: int) -> float:
         """Return what one row of a Hessian costs, in matrix entries read."""
@@ -209,7 +214,7 @@ class Memory:
 
         def block(start: int, stop: int) -> Floats:
             out = aligned(outputs + 1, weights.shape[1])
-            gradient = out[1:] if with_gradient else _NO_GRADIENT
+            gradient = out[1:] if with_gradient else _NOTHING
             tile = new_tile(self.rows, outputs)
             out[0, 0] = passes.loss_and_gradient(
                 self.rows, start, stop, loss, weights, tile, gradient
@@ -218,6 +223,16 @@ class Memory:
 
         means = self._mean(block, outputs * (self.width + 8))
         return float(means[0, 0]), means[1:, : self.width]
+
+    def _bends(
+        self, start: int, stop: int, loss: Loss, weights: Floats, caution: float, lines: int
+    ) -> Floats:
+        """Return some rows' curvatures, or nothing if they are all 1."""
+        if isinstance(loss, Squared) and not len(self.rows.shares):
+            return _NOTHING
+        out = np.empty((lines, stop - start))
+        self._curvatures(start, stop, loss, weights, caution, out)
+        return out
 
     def _curvatures(
         self, start: int, stop: int, loss: Loss, weights: Floats, caution: float, out: Floats
@@ -247,3 +262,20 @@ class Memory:
 
     def _with(self, **changes: Any) -> "Memory":
         return Memory(self.rows._replace(**changes), self.intercept, self.threads)
+
+
+def _gram(
+    rows: Rows, start: int, stop: int, factors: Floats, size: int, target_column: int = -1
+) -> Floats:
+    lines, blocks = len(factors) or 1, rounded_up(size) // LANES
+    depth = 64 if blocks <= 8 else 128
+    panel = products.Panel(aligned(blocks + 1, depth, LANES), np.empty((lines, depth)), target_column)
+    out = aligned(lines, blocks, blocks, LANES, LANES)
+    products.gram(rows, start, stop, factors, new_tile(rows, 1, depth), panel, out)
+    return out
+
+
+def _symmetric(blocks: Floats, size: int) -> Floats:
+    lower = blocks.swapaxes(2, 3).reshape(len(blocks), rounded_up(size), -1)[:, :size, :size]
+    index = np.arange(size)
+    return np.where(index[:, None] >= index, lower, lower.swapaxes(1, 2))

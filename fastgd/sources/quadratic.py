@@ -15,10 +15,19 @@ class Quadratic:
 
     def __init__(self, source: Memory, l2: Floats, l1: Floats) -> None:
         self.source = source
-        zeros = np.zeros((1, source.width))
-        [self.hessian] = blocked([source.hessian(Squared(), zeros, 0.0)], 1, source.width)
-        self.state = new_state(zeros, l2, l1)
-        self.expansion: tuple[Floats, float] | None = None
+        value, slope, hessian = source.quadratic()
+        [self.hessian] = blocked([hessian], 1, source.width)
+        self.spreads = np.sqrt(hessian.diagonal())
+        self.state = new_state(np.zeros_like(slope), l2, l1)
+        self.expansion: tuple[Floats, float] | None = padded(slope[0]), value
+
+    def objective(self, weights: Floats) -> float | None:
+        """Return the objective, unless the expansion would give it to fewer than 12 digits."""
+        [objective] = self.descend(weights.copy(), np.zeros(1))
+        moved = np.abs(weights[0] - self.state.anchor[0, : self.source.width])
+        assert self.expansion is not None
+        largest_terms = self.expansion[1] + (moved @ self.spreads) ** 2
+        return objective if largest_terms <= 1e3 * objective else None
 
     def descend(self, weights: Floats, rates: Floats) -> Floats:
         """Step ``weights`` once for each rate. Return the objective before each step."""
