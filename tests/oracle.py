@@ -102,7 +102,7 @@ class Objective:
             _, slopes, bends = self.terms(self.A @ W.T, width)
             mean_bend = np.einsum("ikk->i", bends) * self.shares
             stacked = np.vstack([self.A * np.sqrt(mean_bend + 1e-14 * mean_bend.mean())[:, None], ridge])
-            if not np.isfinite(stacked).all():
+            if not (np.isfinite(stacked).all() and stacked.any()):
                 break
             sizes = np.linalg.norm(stacked, axis=0) + 1e-150
             _, values, vectors = np.linalg.svd(stacked / sizes, full_matrices=False)
@@ -112,6 +112,8 @@ class Objective:
             hessian = np.einsum("i,ikl,ia,ib->kalb", self.shares, bends, Z, Z, optimize=True)
             hessian = hessian.reshape(len(W) * keep.sum(), -1) + np.kron(np.eye(len(W)), R.T @ R)
             gradient = slopes.T @ Z + (W @ ridge) @ R
+            if not np.isfinite(hessian.sum() + gradient.sum()):
+                break
             step = np.linalg.lstsq(hessian, gradient.ravel(), rcond=1e-15)[0].reshape(len(W), -1) @ basis.T
             now = self.value(W, width)
             lengths = 2.0 ** np.r_[6:-8:-1, -10:-45:-3]
@@ -151,7 +153,7 @@ class Objective:
         eye, A = sparse.eye(len(self.y)), sparse.csr_array(self.A / sizes)
         price = self.l1 * self.penalised / sizes
         costs = np.concatenate([price, price, self.shares * below, self.shares * above])
-        result = optimize.linprog(costs, A_eq=sparse.hstack([A, -A, eye, -eye]), b_eq=self.y / unit)
+        result = optimize.linprog(costs, A_eq=sparse.hstack([A, -A, eye, -eye]), b_eq=self.y / unit, options={"time_limit": 2})
         if result.x is None:
             return None
         return (result.x[: len(sizes)] - result.x[len(sizes) : 2 * len(sizes)])[None] * unit / sizes

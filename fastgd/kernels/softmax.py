@@ -9,32 +9,49 @@ from fastgd.losses import Softmax
 
 @helper
 def _to_probabilities(scores: Floats, tile: Tile, count: int) -> None:
-    """Replace scores by probabilities, and leave each row's loss in ``spare[0]``."""
-    losses, top, total = tile.spare[0], tile.spare[1], tile.spare[2]
+    """Replace scores by probabilities, and leave each row's loss in ``spare[0]``.
+
+    ``spare[2]`` gets one minus the top probability, summed from the others so as to keep its digits.
+    """
+    losses, top, rest = tile.spare[0], tile.spare[1], tile.spare[2]
     for i in range(count):
-        top[i], total[i] = scores[0, i], 0.0
+        top[i], losses[i] = scores[0, i], -1.0
     for k in range(1, len(scores)):
         for i in range(count):
             top[i] = max(top[i], scores[k, i])
-    for i in range(count):
-        losses[i] = top[i] - scores[int(tile.targets[i]), i]
     for k in range(len(scores)):
         for i in range(count):
-            scores[k, i] = exp(scores[k, i] - top[i])
-            total[i] += scores[k, i]
+            losses[i] += 1.0 if scores[k, i] == top[i] else 0.0  # counts ties, for now
     for i in range(count):
-        losses[i] = tile.shares[i] * (losses[i] + log(total[i], 0.0))
-        total[i] = 1.0 / total[i]
+        rest[i], losses[i] = losses[i], top[i] - scores[int(tile.targets[i]), i]
     for k in range(len(scores)):
         for i in range(count):
-            scores[k, i] *= total[i]
+            odds = exp(scores[k, i] - top[i])
+            rest[i] += 0.0 if scores[k, i] == top[i] else odds
+            scores[k, i] = odds
+    for i in range(count):
+        losses[i] = tile.shares[i] * (losses[i] + log(1.0, rest[i]))
+        top[i] = 1.0 / (1.0 + rest[i])
+        rest[i] *= top[i]
+    for k in range(len(scores)):
+        for i in range(count):
+            scores[k, i] *= top[i]
+
+
+@helper
+def _complement(probability: float, tile: Tile, i: int) -> float:
+    rest = tile.spare[2, i]
+    return rest if probability > 0.75 else 1.0 - probability
 
 
 def to_slopes(loss: Softmax, scores: Floats, tile: Tile, count: int, measure: bool) -> None:
     _to_probabilities(scores, tile, count)
+    for i in range(count):
+        k = int(tile.targets[i])
+        scores[k, i] = -_complement(scores[k, i], tile, i)
     for k in range(loss.classes):
         for i in range(count):
-            scores[k, i] = tile.shares[i] * (scores[k, i] - (1.0 if tile.targets[i] == k else 0.0))
+            scores[k, i] *= tile.shares[i]
 
 
 def curvatures(loss: Softmax, tile: Tile, count: int, caution: float, out: Floats, at: int) -> None:
@@ -44,7 +61,7 @@ def curvatures(loss: Softmax, tile: Tile, count: int, caution: float, out: Float
     for k in range(loss.classes):
         line = out[k, at:]
         for i in range(count):
-            line[i] = tile.shares[i] * p[k, i] * (1.0 - p[k, i])
+            line[i] = tile.shares[i] * p[k, i] * _complement(p[k, i], tile, i)
         for other in range(k if len(out) > loss.classes else 0):
             line = out[loss.classes + k * (k - 1) // 2 + other, at:]
             for i in range(count):

@@ -55,6 +55,6 @@ def curvatures(loss: Loss, tile: Tile, count: int, caution: float, out: Floats, 
     line = out[0, at:]
     for i in range(count):
         score, target = tile.scores[0, i], tile.targets[i]
-        slope = derivative(loss, score, target)
-        touching = slope * slope / (2.0 * value(loss, score, target) + 1e-300)
+        height, slope = value(loss, score, target), derivative(loss, score, target)
+        touching = slope * slope / (2.0 * height) if height > 1e-300 else 0.0
         line[i] = tile.shares[i] * max(curvature(loss, score, target), caution * touching)

@@ -20,9 +20,9 @@ def rounding_floor(point: Point, diagonal: Diagonal) -> float:
     return float(np.vdot(diagonal.variances, (4.0 * EPS * point.weights) ** 2))
 
 
-def allowance(point: Point, diagonal: Diagonal, tol: float) -> float:
+def allowance(point: Point, tol: float) -> float:
     """Return the excess over the minimum that ``tol`` allows."""
-    return point.objective * tol / (1.0 + tol) + rounding_floor(point, diagonal)
+    return point.objective * tol / (1.0 + tol)
 
 
 def gradient_gap(problem: Problem, point: Point, diagonal: Diagonal, variances: Floats) -> float:

@@ -1,9 +1,11 @@
 """Which metric to descend in, and when a better one is worth its cost."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import Squared
+from fastgd.losses import RoundedKink, Squared
 from fastgd.solvers import certificates, metrics
 from fastgd.solvers.metrics import Curvature, Diagonal, Full
 from fastgd.solvers.problem import Goal, Point, Problem
@@ -57,17 +59,31 @@ class Conditioner:
             self._patience = np.inf
         self._refresh(point)
         self.dependent = self.curvature.dependent(self.full) if self.curvature and self.full else ()
-        # For the gradient bound: the first variances, unless an outlier has inflated them.
-        self._variances = self.diagonal.variances
-        if outputs > 1 or not isinstance(problem.loss, Squared):
-            rows = np.abs(typical_rows(problem))
-            least = np.where(rows > 0, rows, np.inf).min(axis=0)
-            self._variances = self._variances.copy()
-            columns = self._variances[:, : source.columns]
-            np.minimum(columns, 1e6 * least**2 / max(point.objective, 1e-300), out=columns)
+        self._first, self._first_variances = point.objective, self.diagonal.variances
 
-    def review(self, point: Point, length: float, contraction: float) -> bool:
-        """Take note of an epoch, and return whether it led to a new Hessian.
+    def floor(self, point: Point) -> float:
+        """Return the objective that cannot be told from a perfect fit."""
+        floor = certificates.rounding_floor(point, self.diagonal)
+        # An outlier's curvature must not pass for rounding.
+        return min(floor, 1e-14 * self._null) if floor > 1e-14 * point.objective else floor
+
+    @cached_property
+    def _null(self) -> float:
+        return self.problem.objective(np.zeros_like(self._first_variances))
+
+    @cached_property
+    def _ordinary_variances(self) -> Floats:
+        """Return the first variances, less any that outliers have inflated."""
+        rows = np.sort(np.abs(typical_rows(self.problem)), axis=0)
+        large = np.where(rows[-2:][0] > 0, rows[-2:][0], np.inf)
+        loss = self.problem.loss
+        bend = 1.0 / loss.width if isinstance(loss, RoundedKink) else 1.0
+        variances = self._first_variances.copy()
+        np.minimum(variances[:, : len(large)], bend * large**2, out=variances[:, : len(large)])
+        return variances
+
+    def review(self, point: Point, length: float, contraction: float) -> None:
+        """Take note of an epoch, and renew the metric if that is due.
 
         ``length`` is the share of the proposed step that was taken. ``contraction`` is the estimated
         excess now, over the estimate before.
@@ -76,7 +92,11 @@ class Conditioner:
         self.age += 1
         self.caution = self.caution / 8 if length >= 0.7 else min(max(8 * self.caution, 1e-3), 1.0)
         quadratic = isinstance(self.problem.loss, Squared)
-        if self.curvature is None:
+        if not length:  # stuck: use the best metric there is
+            self._grow(np.inf)
+            self._patience = np.inf if self._patience == np.inf else 0
+            due = True
+        elif self.curvature is None:
             due = self.epoch >= self._patience or (
                 not quadratic and self.age >= max(2, self.epoch / 2)
             )
@@ -88,17 +108,9 @@ class Conditioner:
                 and contraction > 0.02
                 and self.age * 3 * contraction**0.5 >= self._cost() / 2
             )
-            due = grown or stale or (misled and not quadratic)
+            due = grown or stale or (self.epoch == 20 and self.problem.l1 > 0) or (misled and not quadratic)
         if due:
             self._refresh(point)
-        return due and self.curvature is not None
-
-    def escalate(self, point: Point) -> bool:
-        """After an epoch without progress, use the best metric there is. Return False if it was."""
-        exhausted = self.age == 0 and self._patience in (0, np.inf) and not self._grow(np.inf)
-        self._patience = np.inf if self._patience == np.inf else 0
-        self._refresh(point)
-        return not exhausted
 
     def proves(self, point: Point, estimate: float, allowed: float) -> bool:
         """Return whether the excess at ``point``, guessed to be ``estimate``, is surely allowed."""
@@ -106,12 +118,14 @@ class Conditioner:
             return True
         if estimate > allowed:
             return False
-        if (
-            certificates.gradient_gap(self.problem, point, self.diagonal, self._variances)
-            <= allowed
-        ):
+        variances = self._first_variances
+        if not isinstance(self.problem.loss, Squared):  # its curvature can fade as it falls
+            variances = self._ordinary_variances * min(point.objective / self._first, 1.0)
+        # Rounding in the gradient can hide a direction that is nearly flat, and a Hessian sees it.
+        hidden = self.full and not self.problem.l1 and estimate > 1e-6 * allowed + self.floor(point)
+        if not hidden and certificates.gradient_gap(self.problem, point, self.diagonal, variances) <= allowed:
             return True
-        if self.curvature is None or self.full is None:
+        if self.curvature is None or self.full is None or self.problem.l1:
             return False
         if 2 * estimate * self.problem.source.total > allowed * self.curvature.sample.total:
             return False
@@ -136,6 +150,8 @@ class Conditioner:
         if problem.l1:
             missed = (self.diagonal.variances == 0) & (np.abs(point.gradient) > problem.l1s)
             blind = bool(missed.any())
+            if self.epoch >= 20:  # perhaps held up by columns that one Hessian cannot tell apart
+                self.full = self.curvature.inverted()
         else:
             self.full = self.curvature.inverted()
             blind = not certificates.explains(self.full, point, self.diagonal)

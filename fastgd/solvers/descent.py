@@ -14,7 +14,7 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.losses import Logistic, Softmax
 from fastgd.solvers import faces
-from fastgd.solvers.certificates import allowance, rounding_floor
+from fastgd.solvers.certificates import allowance
 from fastgd.solvers.conditioning import Conditioner
 from fastgd.solvers.faces import Face
 from fastgd.solvers.linesearch import promised, search
@@ -32,7 +32,7 @@ Pairs = deque[tuple[Floats, Floats]]  # each epoch's move, and the change in the
 
 
 def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
-    point = problem.at(faces.balanced(start) if len(start) > 1 and not problem.l1 else start)
+    point = problem.balanced(problem.at(start))
     require_finite(point.gradient + point.objective)
     conditioner = Conditioner(problem, goal, point)
     walker = Walker(problem, goal.batch, goal.seed) if goal.batch else None
@@ -43,8 +43,8 @@ def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
     while True:
         origin, before = point, estimate
         direction = _direction(problem, origin, face, pairs, walker)
-        floor = rounding_floor(origin, conditioner.diagonal)
-        point, length = search(problem, origin, face, direction, floor)
+        point, length = search(problem, origin, face, direction, conditioner.floor(origin))
+        point = problem.balanced(point)
         if walker:
             walker.review(length, face.metric)
         pairs.append((point.weights - origin.weights, point.gradient - origin.gradient))
@@ -57,9 +57,7 @@ def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
         idle = 0 if progress else idle + (1 if length else 10)
         if progress:
             least_objective, least_estimate = point.objective, min(estimate, least_estimate)
-        allowed = allowance(point, conditioner.diagonal, goal.tol) + (
-            100 * floor if idle >= 10 else 0
-        )
+        allowed = allowance(point, goal.tol) + conditioner.floor(point) * (100 if idle >= 10 else 1)
         metric = conditioner.diagonal
         converged = (
             conditioner.proves(point, estimate, allowed) if goal.proven else estimate <= allowed
@@ -75,24 +73,18 @@ def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
         if converged or obstacle:
             return
 
-        if not length:
-            conditioner.escalate(point)
-        elif conditioner.diagonal is metric:
+        if conditioner.diagonal is metric or not length:
             conditioner.review(point, length, estimate / (before + 1e-300))
         if conditioner.diagonal is not metric:
-            if conditioner.curvature or not length:
+            if not length or (conditioner.curvature and not (problem.l1 and length > 1)):
                 pairs.clear()
             face = faces.choose(problem, point, conditioner)
             estimate = _estimate(problem, point, face)
 
 
-def _plain(face: Face) -> Floats:
-    return face.leaving - face.metric.solve(face.pull)
-
-
 def _estimate(problem: Problem, point: Point, face: Face) -> float:
     """Guess the excess over the minimum, by trusting the metric."""
-    return max(-0.5 * promised(problem, point, _plain(face)), 0.0)
+    return max(-0.5 * promised(problem, point, face.step), 0.0)
 
 
 def _direction(
@@ -116,7 +108,7 @@ def _direction(
     direction = face.leaving - _two_loops(face.pull, usable, first_guess)
     if problem.l1:
         direction = face.confined(point.weights, direction, problem.source.columns) - point.weights
-    return direction if -math.inf < promised(problem, point, direction) < 0 else _plain(face)
+    return direction if -math.inf < promised(problem, point, direction) < 0 else face.step
 
 
 def _two_loops(

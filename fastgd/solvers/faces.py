@@ -17,8 +17,9 @@ from fastgd.solvers.problem import Point, Problem
 
 
 class Face(NamedTuple):
-    """The step ``leaving - metric.solve(pull)`` is the best that the metric can see."""
+    """The smooth problem of one epoch, and the best ``step`` that the metric alone can see."""
 
+    step: Floats
     metric: Metric  # moves the free weights only
     pull: Floats
     leaving: Floats | float = 0.0  # takes weights that are no longer free to zero
@@ -31,36 +32,31 @@ class Face(NamedTuple):
         if self.signs is not None:
             strayed = (np.sign(weights) != self.signs) & (np.sign(weights) != np.sign(origin))
             weights[:, :columns][strayed[:, :columns]] = 0.0
-        elif len(weights) > 1:
-            weights = balanced(weights)
         return weights
-
-
-def balanced(weights: Floats) -> Floats:
-    """Remove what all classes share. Softmax ignores it, so it could only add to the l2 penalty."""
-    return weights - weights.mean(axis=0)
 
 
 def choose(problem: Problem, point: Point, conditioner: Conditioner) -> Face:
     diagonal = conditioner.diagonal
     if problem.l1 and conditioner.curvature:
-        return _by_newton(problem, point, conditioner.curvature)
+        return _by_newton(problem, point, conditioner.curvature, conditioner.full)
     if problem.l1:  # a weight leaves zero if its gradient outweighs the penalty, as in OWL-QN
         pull = steepest(point, problem.l1s)
         signs = np.where(point.weights, np.sign(point.weights), -np.sign(diagonal.centred(pull)))
         free = (point.weights != 0) | (pull != 0) | (problem.l1s == 0)
-        return Face(diagonal._replace(inverse=diagonal.inverse * free), pull, 0.0, signs, free)
+        metric = diagonal._replace(inverse=diagonal.inverse * free)
+        return Face(-metric.solve(pull), metric, pull, 0.0, signs, free)
     if is_wide(problem):
         # The optimum is a combination of the rows. Scaling columns apart would lead away from those,
         # into directions that only l2 pulls back from.
         inverse, columns = diagonal.inverse.copy(), problem.source.columns
         bends = diagonal.variances[:, :columns].mean() + problem.l2 + 1e-300
         inverse[:, :columns] = (inverse[:, :columns] > 0) / bends
-        return Face(diagonal._replace(inverse=inverse), point.gradient)
-    return Face(conditioner.full or diagonal, point.gradient)
+        diagonal = diagonal._replace(inverse=inverse)
+    best = conditioner.full or diagonal
+    return Face(-best.solve(point.gradient), best, point.gradient)
 
 
-def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
+def _by_newton(problem: Problem, point: Point, curvature: Curvature, exact: Full | None) -> Face:
     """Minimise the quadratic model with its penalty, and return the face of the result.
 
     Coordinate descent finds the signs. Newton's method on their face undoes the correlations that
@@ -69,13 +65,15 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
     shape, start = point.weights.shape, point.weights.ravel()
     l1 = np.tile(problem.l1s, problem.outputs)
     hessian = curvature.hessian.copy()
-    ridge = 1e-12 * hessian.diagonal() + (1e-14 * curvature.diagonal.magnitudes.ravel()) ** 2
-    np.einsum("ii->i", hessian)[...] += ridge + 1e-100
+    ridge = (1e-15 if exact else 1e-12) * hessian.diagonal() + (1e-14 * curvature.diagonal.magnitudes.ravel()) ** 2
+    np.einsum("ii->i", hessian)[...] += ridge + 1e-12 * l1**2 / (point.objective + 1e-100) + 1e-100
     weights, gradient = start.copy(), point.gradient.flatten()
-    for _ in range(30):
-        coordinate_descent(hessian, l1, weights, gradient, 20 + len(l1) // 4)
+    settled = True
+    for _ in range(int(np.clip(2e9 / len(l1) ** 3, 20, 300))):
+        if settled:  # otherwise it would bring back the weights that the last move set to zero
+            coordinate_descent(hessian, l1, weights, gradient, 20 + len(l1) // 4)
         signs, free = np.sign(weights), (weights != 0) | (l1 == 0)
-        root = inverse_root(hessian, free)
+        root = _restricted(exact, free) if exact else inverse_root(hessian, free)
         if root is None:
             root = np.diag(free / np.sqrt(hessian.diagonal()))
             break
@@ -83,12 +81,21 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
         move = _best_move(hessian, l1, weights, gradient, newton)
         weights += move
         gradient += hessian @ move
-        if np.array_equal(move, newton) and (np.abs(gradient) <= l1 * (1 + 1e-9))[~free].all():
+        settled = move is newton
+        if settled and (np.abs(gradient) <= l1 * (1 + 1e-9))[~free].all():
             break
-    pull = -(hessian @ ((weights - start) * free)) * free
+    leaving = -start * ~free
+    pull = (point.gradient.ravel() + l1 * signs + hessian @ leaving) * free
     metric = Full(root, np.empty((len(root), 0)))
-    parts = (pull, -start * ~free, signs, free)
-    return Face(metric, *(part.reshape(shape) for part in parts))
+    step, *parts = (part.reshape(shape) for part in (weights - start, pull, leaving, signs, free))
+    return Face(step, metric, *parts)
+
+
+def _restricted(metric: Full, free: Array) -> Floats:
+    """Return the root of the metric's inverse when only the free weights may move."""
+    root = np.hstack([metric.root, metric.flat[:, np.abs(metric.flat).max(axis=0) < 1e149] * 1e7])
+    held = root[~free & root.any(axis=1)]
+    return root @ np.linalg.qr(held.T, mode="complete")[0][:, len(held) :] * free[:, None]
 
 
 def _best_move(

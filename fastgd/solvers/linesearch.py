@@ -38,41 +38,42 @@ def search(
     """
     fall = promised(problem, origin, direction)
     best = origin, 0.0
-    low, high, length = _Trial(0.0, origin.objective, fall), None, 1.0
-    ceiling = origin.objective * (1.0 + 1e-12) + floor
-    for _ in range(40 if fall < 0 else 0):
-        point = problem.at(
-            face.confined(origin.weights, length * direction, problem.source.columns)
-        )
-        behind = -promised(problem, point, origin.weights - point.weights) / length
-        ahead = behind
+    low, length = _Trial(0.0, origin.objective, fall), 1.0
+    highs: list[_Trial] = []
+    noise = 1e-11 * origin.objective + floor + math.sqrt(floor * origin.objective)
+    for _ in range(30 if fall < 0 else 0):
+        weights = face.confined(origin.weights, length * direction, problem.source.columns)
+        point = problem.at(weights)
+        # With l1 the slope jumps where a weight reaches zero, so it has two sides.
+        ahead = behind = -promised(problem, point, origin.weights - weights) / length
         if problem.l1:
-            pull = point.gradient + problem.l1s * np.sign(point.weights)
-            ahead = float(np.vdot(pull, direction * (point.weights != 0)))
+            pull = point.gradient + problem.l1s * np.sign(weights)
+            ahead = float(np.vdot(pull, direction * (weights != 0)))
         trial = _Trial(length, point.objective, ahead)
         gained = point.objective <= origin.objective + 0.1 * length * fall
-        if (
-            math.isfinite(ahead)
-            and point.objective <= ceiling
-            and (gained or behind <= -0.5 * fall)
-        ):
-            if best[1] and point.objective > best[0].objective * (1.0 + 1e-12):
-                return best
-            best = point, length
-            if ahead >= _STILL_STEEP * fall or (high and high.length < 2 * length):
+        if math.isfinite(ahead) and point.objective <= origin.objective + noise and (gained or behind <= -0.5 * fall):
+            if best[1] and not highs and point.objective > best[0].objective + noise:
                 break
-            low = trial
+            best, low = (point, length), trial
+            if ahead >= _STILL_STEEP * fall or not behind:
+                break
         else:
-            high = trial
-        length = _next_length(low, high, fall)
-        if not behind or length <= low.length:
+            highs.append(trial)
+        length = _next_length(low, highs, fall)
+        if length <= low.length * (1.0 + 1e-12):
             break
     return best
 
 
-def _next_length(low: _Trial, high: _Trial | None, fall: float) -> float:
-    if high is None:  # where the slope would reach zero, were it to keep its trend
+def _next_length(low: _Trial, highs: list[_Trial], fall: float) -> float:
+    if not highs:  # where the slope would reach zero, were it to keep its trend
         return low.length * min(max(1.0 / max(1.0 - low.slope / fall, 0.1), 2.0), 10.0)
+    high = highs[-1]
+    if len(highs) > 1 and highs[-2].slope > 1.5 * high.slope > 0:
+        # Up against a row that has begun to bend: its slope is a line, and these two lie on it.
+        root = high.length - high.slope * (highs[-2].length - high.length) / (highs[-2].slope - high.slope)
+        if low.length < root < high.length - 0.02 * (high.length - low.length):
+            return root
     if low.length and high.length > 10 * low.length:
         return math.sqrt(low.length * high.length)
     span, rise = high.length - low.length, high.slope - low.slope

@@ -77,8 +77,7 @@ class Curvature:
 
     def inverted(self) -> Full:
         """Invert the Hessian. Where rounding has spoiled it, read the rows again."""
-        outputs = self.problem.outputs
-        hessian, magnitudes = _anchored(self.hessian, outputs), self.diagonal.magnitudes
+        hessian, magnitudes = _anchored(self.hessian, self.problem), self.diagonal.magnitudes
         bends = hessian.diagonal()
         root = inverse_root(hessian, bends > 0)
         if root is not None:
@@ -101,7 +100,7 @@ class Curvature:
         basis = scaling @ vectors / np.sqrt(np.maximum(values, RESOLUTION))
         hessian = self.sample.hessian(problem.loss, self.weights, self.caution, basis)
         _own_blocks(hessian, outputs)[...] += basis.T @ (problem.l2s[:, None] * basis)
-        values, vectors = np.linalg.eigh(_anchored(hessian, outputs))
+        values, vectors = np.linalg.eigh(_anchored(hessian, problem))
         directions = (basis @ vectors.reshape(outputs, basis.shape[1], -1)).reshape(
             problem.size, -1
         )
@@ -112,7 +111,7 @@ class Curvature:
         spread = np.sqrt(self.diagonal.variances) + 1e-6 * sizes
         spread[:, problem.source.columns :] *= 1e-6
         spread = spread.reshape(-1, 1)
-        root -= flat @ np.linalg.lstsq(spread * flat, spread * root, rcond=1e-14)[0]
+        root -= (not problem.l1) * flat @ np.linalg.lstsq(spread * flat, spread * root, rcond=1e-14)[0]
         return Full(root, np.hstack([flat, _unit_columns(np.tile(~live, outputs)) * 1e150]))
 
     def dependent(self, metric: Full) -> tuple[int, ...]:
@@ -149,9 +148,10 @@ def _own_blocks(hessian: Floats, outputs: int) -> Floats:
     return np.einsum("kikj->kij", hessian.reshape(outputs, width, outputs, width))
 
 
-def _anchored(hessian: Floats, outputs: int) -> Floats:
+def _anchored(hessian: Floats, problem: Problem) -> Floats:
     """Softmax ignores a change made to every class alike. Give such changes some curvature."""
-    if outputs == 1:
+    outputs = problem.outputs
+    if outputs == 1 or problem.l1:  # l1 does not ignore them
         return hessian
     shared = _own_blocks(hessian, outputs).mean(axis=0)
     return hessian + np.tile(shared / outputs, (outputs, outputs))

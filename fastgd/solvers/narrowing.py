@@ -88,7 +88,7 @@ def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
         if wanted <= size and not outside.any():
             gap = gradient_gap(problem, point, diagonal, diagonal.variances)
             if report.converged and (
-                not goal.proven or gap <= allowance(point, diagonal, goal.tol)
+                not goal.proven or gap <= allowance(point, goal.tol)
             ):
                 yield report._replace(weights=weights, epochs=0, objectives=[])
                 return

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.solvers.certificates import allowance, decrement, explains
+from fastgd.solvers.certificates import allowance, decrement, explains, rounding_floor
 from fastgd.solvers.descent import STALLED
 from fastgd.solvers.metrics import Curvature
 from fastgd.solvers.problem import EPS, Goal, Point, Problem, Report, Reports, recentred
@@ -42,7 +42,7 @@ def solve_exactly(problem: Problem, start: Floats, goal: Goal) -> Reports:
             break
     else:
         weights = point.weights
-    converged = gain <= allowance(point, curvature.diagonal, goal.tol)
+    converged = gain <= allowance(point, goal.tol) + rounding_floor(point, curvature.diagonal)
     converged = converged and explains(metric, point, curvature.diagonal)
     dependent = curvature.dependent(metric)
     yield Report(weights, 1, [point.objective], converged, dependent, "" if converged else STALLED)

@@ -42,6 +42,21 @@ class Problem:
         loss, gradient = self.source.loss_and_gradient(self.loss, weights)
         return Point(weights, loss + self.penalty(weights), gradient + self.l2s * weights)
 
+    def balanced(self, point: Point) -> Point:
+        """Softmax ignores what all classes share. Choose that part so as to least be penalised."""
+        if self.outputs == 1:
+            return point
+        weights, shift = point.weights, point.weights.mean(axis=0)
+        if self.l1:  # the minimiser is a median (Li and Osher, 2009)
+            tilts = np.arange(-self.outputs, self.outputs + 1, 2)[:, None] / self.outputs
+            stationary = shift + tilts * self.l1s / (self.l2 + 1e-300)
+            shift = np.sort(np.vstack([weights, stationary]), axis=0)[self.outputs]
+        objective = point.objective
+        saving = float((penalty(weights, self.l2s, self.l1s) - penalty(weights - shift, self.l2s, self.l1s)).sum())
+        if saving > 0.5 * objective:  # the subtraction would cancel
+            return self.at(weights - shift)
+        return Point(weights - shift, objective - saving, point.gradient - self.l2s * shift)
+
     def penalty(self, weights: Floats) -> float:
         return float(penalty(weights, self.l2s, self.l1s).sum()) if self.l2 or self.l1 else 0.0
 
