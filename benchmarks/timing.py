@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable
 
 
-def seconds(run: Callable[[], object], budget: float = 1.0) -> float:
-    """Return the best time of as many runs as fit the budget, and of two if one takes under 3 s.
+def seconds(run: Callable[[], object], budget: float = 1.0, least: int = 2) -> float:
+    """Return the best time of as many runs as fit the budget, and ``least`` if they are short.
 
     The pause lets the previous contestant's BLAS threads stop spinning.
     """
     time.sleep(0.15)
     times: list[float] = []
-    while not times or sum(times) < budget or (len(times) < 2 and times[0] < 3):
+    while not times or sum(times) < budget or (len(times) < least and times[0] < 3):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)

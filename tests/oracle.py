@@ -8,28 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, sparse, special
 
-
-def pointwise(loss, p, y, width=0.0):
-    """Return the value, slope and curvature for each row. ``width`` softens a kink."""
-    name, parameter = (loss, 0.5) if isinstance(loss, str) else (type(loss).__name__.lower(), loss[0])
-    r = p - y
-    if name == "squared":
-        return r * r / 2, r, np.ones_like(r)
-    if name == "logistic":
-        return np.logaddexp(0, -y * p), -y * special.expit(-y * p), special.expit(p) * special.expit(-p)
-    if name == "poisson":
-        u = p - np.log(np.where(y > 0, y, 1))
-        return np.where(y > 0, y * (np.expm1(u) - u), np.exp(p)), np.exp(p) - y, np.exp(p)
-    if name == "huber":
-        inside = abs(r) <= parameter
-        value = np.where(inside, r * r / 2, parameter * (abs(r) - parameter / 2))
-        return value, np.clip(r, -parameter, parameter), inside + 1e-9
-    if name == "squared_hinge":
-        u = np.maximum(1 - y * p, 0)
-        return u * u, -2 * y * u, 2.0 * (u > 0) + 1e-12
-    lean = 0.5 - parameter if name == "quantile" else -y / 2
-    size = np.hypot(r, width) + 1e-300
-    return size / 2 + lean * r, r / size / 2 + lean, (width / size) ** 2 / size / 2
+from benchmarks.formulas import pointwise
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """How far the objective can still fall. Only these bounds may call a fit converged."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,22 +26,29 @@ def allowance(point: Point, tol: float) -> float:
     return point.objective * tol / (1.0 + tol)
 
 
-def gradient_gap(problem: Problem, point: Point, diagonal: Diagonal, variances: Floats) -> float:
+class Scales(NamedTuple):
+    """What the gradient bound may assume about the columns."""
+
+    variances: Floats  # at the first weights, less any that outliers inflate
+    fading: float  # the share of the first curvature that can still be counted on
+    floor: float  # rounding in the predictions, as an objective
+
+
+def gradient_gap(problem: Problem, point: Point, diagonal: Diagonal, scales: Scales) -> float:
     """Bound the excess from the gradient alone. With a penalty, this is a duality gap.
 
     The loss lies above its tangent, so the objective can fall no further than the tangent plus the
     penalty can. That splits into one small problem for each weight.
     """
-    weights, l1 = point.weights, problem.l1s
+    weights, l1, columns = point.weights, problem.l1s, problem.source.columns
     gradient = diagonal.centred(point.gradient)
-    size = EPS * math.sqrt(2.0 * point.objective) + math.sqrt(rounding_floor(point, diagonal)) / 4
-    noise = np.sqrt(diagonal.variances) * size
-    noise[(diagonal.inverse == 0) & (diagonal.variances > 0)] = np.inf  # constant but for rounding
+    variances = np.minimum(diagonal.variances, scales.variances)
+    noise = 4 * EPS * np.sqrt(2 * point.objective * diagonal.variances) + np.sqrt(scales.floor * variances)
+    noise[(diagonal.inverse == 0) & (variances > 0)] = np.inf  # constant but for rounding
     gradient -= np.clip(steepest(point._replace(gradient=gradient), l1), -noise, noise)
-    bends = problem.l2s + _LEAST_BEND * variances + 1e-300
-    columns = problem.source.columns
+    bends = problem.l2s + _LEAST_BEND * scales.fading * scales.variances + 1e-300
     # No penalty holds the intercept, but its own curvature is known. Trust a hundredth of it.
-    bends[:, columns:] += 0.01 * diagonal.variances[:, columns:]
+    bends[:, columns:] += 0.01 * scales.fading * variances[:, columns:]
     move = (shrink(weights * bends - gradient, l1) - weights * bends) / bends
     if problem.l1:  # a weight this large would cost more than the whole objective
         reach, w = point.objective / problem.l1, weights[:, :columns]

@@ -67,6 +67,14 @@ class Conditioner:
         # An outlier's curvature must not pass for rounding.
         return min(floor, 1e-14 * self._null) if floor > 1e-14 * point.objective else floor
 
+    def scales(self, point: Point) -> certificates.Scales:
+        floor = self.floor(point)
+        if self.full:  # so much rounding could hide a flat direction, and the Hessian can judge
+            floor = min(floor, 1e-20 * point.objective)
+        if isinstance(self.problem.loss, Squared):
+            return certificates.Scales(self._first_variances, 1.0, floor)
+        return certificates.Scales(self._ordinary_variances, min(point.objective / self._first, 1.0), floor)
+
     @cached_property
     def _null(self) -> float:
         return self.problem.objective(np.zeros_like(self._first_variances))
@@ -108,7 +116,7 @@ class Conditioner:
                 and contraction > 0.02
                 and self.age * 3 * contraction**0.5 >= self._cost() / 2
             )
-            due = grown or stale or (self.epoch == 20 and self.problem.l1 > 0) or (misled and not quadratic)
+            due = grown or stale or  (misled and not quadratic)
         if due:
             self._refresh(point)
 
@@ -118,14 +126,9 @@ class Conditioner:
             return True
         if estimate > allowed:
             return False
-        variances = self._first_variances
-        if not isinstance(self.problem.loss, Squared):  # its curvature can fade as it falls
-            variances = self._ordinary_variances * min(point.objective / self._first, 1.0)
-        # Rounding in the gradient can hide a direction that is nearly flat, and a Hessian sees it.
-        hidden = self.full and not self.problem.l1 and estimate > 1e-6 * allowed + self.floor(point)
-        if not hidden and certificates.gradient_gap(self.problem, point, self.diagonal, variances) <= allowed:
+        if certificates.gradient_gap(self.problem, point, self.diagonal, self.scales(point)) <= allowed:
             return True
-        if self.curvature is None or self.full is None or self.problem.l1:
+        if self.curvature is None or self.full is None:
             return False
         if 2 * estimate * self.problem.source.total > allowed * self.curvature.sample.total:
             return False
@@ -150,8 +153,6 @@ class Conditioner:
         if problem.l1:
             missed = (self.diagonal.variances == 0) & (np.abs(point.gradient) > problem.l1s)
             blind = bool(missed.any())
-            if self.epoch >= 20:  # perhaps held up by columns that one Hessian cannot tell apart
-                self.full = self.curvature.inverted()
         else:
             self.full = self.curvature.inverted()
             blind = not certificates.explains(self.full, point, self.diagonal)

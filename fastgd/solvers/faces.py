@@ -38,7 +38,7 @@ class Face(NamedTuple):
 def choose(problem: Problem, point: Point, conditioner: Conditioner) -> Face:
     diagonal = conditioner.diagonal
     if problem.l1 and conditioner.curvature:
-        return _by_newton(problem, point, conditioner.curvature, conditioner.full)
+        return _by_newton(problem, point, conditioner.curvature)
     if problem.l1:  # a weight leaves zero if its gradient outweighs the penalty, as in OWL-QN
         pull = steepest(point, problem.l1s)
         signs = np.where(point.weights, np.sign(point.weights), -np.sign(diagonal.centred(pull)))
@@ -56,7 +56,7 @@ def choose(problem: Problem, point: Point, conditioner: Conditioner) -> Face:
     return Face(-best.solve(point.gradient), best, point.gradient)
 
 
-def _by_newton(problem: Problem, point: Point, curvature: Curvature, exact: Full | None) -> Face:
+def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
     """Minimise the quadratic model with its penalty, and return the face of the result.
 
     Coordinate descent finds the signs. Newton's method on their face undoes the correlations that
@@ -65,7 +65,7 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature, exact: Full
     shape, start = point.weights.shape, point.weights.ravel()
     l1 = np.tile(problem.l1s, problem.outputs)
     hessian = curvature.hessian.copy()
-    ridge = (1e-15 if exact else 1e-12) * hessian.diagonal() + (1e-14 * curvature.diagonal.magnitudes.ravel()) ** 2
+    ridge = 1e-13 * hessian.diagonal() + (1e-14 * curvature.diagonal.magnitudes.ravel()) ** 2
     np.einsum("ii->i", hessian)[...] += ridge + 1e-12 * l1**2 / (point.objective + 1e-100) + 1e-100
     weights, gradient = start.copy(), point.gradient.flatten()
     settled = True
@@ -73,7 +73,7 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature, exact: Full
         if settled:  # otherwise it would bring back the weights that the last move set to zero
             coordinate_descent(hessian, l1, weights, gradient, 20 + len(l1) // 4)
         signs, free = np.sign(weights), (weights != 0) | (l1 == 0)
-        root = _restricted(exact, free) if exact else inverse_root(hessian, free)
+        root = inverse_root(hessian, free)
         if root is None:
             root = np.diag(free / np.sqrt(hessian.diagonal()))
             break
@@ -89,13 +89,6 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature, exact: Full
     metric = Full(root, np.empty((len(root), 0)))
     step, *parts = (part.reshape(shape) for part in (weights - start, pull, leaving, signs, free))
     return Face(step, metric, *parts)
-
-
-def _restricted(metric: Full, free: Array) -> Floats:
-    """Return the root of the metric's inverse when only the free weights may move."""
-    root = np.hstack([metric.root, metric.flat[:, np.abs(metric.flat).max(axis=0) < 1e149] * 1e7])
-    held = root[~free & root.any(axis=1)]
-    return root @ np.linalg.qr(held.T, mode="complete")[0][:, len(held) :] * free[:, None]
 
 
 def _best_move(

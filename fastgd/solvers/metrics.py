@@ -77,7 +77,7 @@ class Curvature:
 
     def inverted(self) -> Full:
         """Invert the Hessian. Where rounding has spoiled it, read the rows again."""
-        hessian, magnitudes = _anchored(self.hessian, self.problem), self.diagonal.magnitudes
+        hessian, magnitudes = _anchored(self.hessian, self.problem.outputs), self.diagonal.magnitudes
         bends = hessian.diagonal()
         root = inverse_root(hessian, bends > 0)
         if root is not None:
@@ -100,7 +100,7 @@ class Curvature:
         basis = scaling @ vectors / np.sqrt(np.maximum(values, RESOLUTION))
         hessian = self.sample.hessian(problem.loss, self.weights, self.caution, basis)
         _own_blocks(hessian, outputs)[...] += basis.T @ (problem.l2s[:, None] * basis)
-        values, vectors = np.linalg.eigh(_anchored(hessian, problem))
+        values, vectors = np.linalg.eigh(_anchored(hessian, outputs))
         directions = (basis @ vectors.reshape(outputs, basis.shape[1], -1)).reshape(
             problem.size, -1
         )
@@ -111,7 +111,7 @@ class Curvature:
         spread = np.sqrt(self.diagonal.variances) + 1e-6 * sizes
         spread[:, problem.source.columns :] *= 1e-6
         spread = spread.reshape(-1, 1)
-        root -= (not problem.l1) * flat @ np.linalg.lstsq(spread * flat, spread * root, rcond=1e-14)[0]
+        root -= flat @ np.linalg.lstsq(spread * flat, spread * root, rcond=1e-14)[0]
         return Full(root, np.hstack([flat, _unit_columns(np.tile(~live, outputs)) * 1e150]))
 
     def dependent(self, metric: Full) -> tuple[int, ...]:
@@ -148,10 +148,9 @@ def _own_blocks(hessian: Floats, outputs: int) -> Floats:
     return np.einsum("kikj->kij", hessian.reshape(outputs, width, outputs, width))
 
 
-def _anchored(hessian: Floats, problem: Problem) -> Floats:
+def _anchored(hessian: Floats, outputs: int) -> Floats:
     """Softmax ignores a change made to every class alike. Give such changes some curvature."""
-    outputs = problem.outputs
-    if outputs == 1 or problem.l1:  # l1 does not ignore them
+    if outputs == 1:
         return hessian
     shared = _own_blocks(hessian, outputs).mean(axis=0)
     return hessian + np.tile(shared / outputs, (outputs, outputs))

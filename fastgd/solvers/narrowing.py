@@ -1,6 +1,7 @@
 """Two ways to solve a wide problem through a narrow one."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -8,9 +9,8 @@ import scipy.linalg
 
 from fastgd.arrays import Floats
 from fastgd.solvers import metrics
-from fastgd.solvers.certificates import allowance, gradient_gap, steepest
 from fastgd.solvers.descent import descend
-from fastgd.solvers.problem import Goal, Problem, Reports, require_finite
+from fastgd.solvers.problem import Goal, Problem, Report, Reports, require_finite
 
 Solver = Callable[[Problem, Floats, Goal], Reports]
 
@@ -55,42 +55,33 @@ def directly_or_in_row_space(
 
 
 def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
-    """With ``l1``, most weights stay zero. Solve on a copy of the columns that matter, and check."""
+    """With ``l1``, most weights stay zero. Solve on a copy of the columns that matter.
+
+    If no other column's gradient outweighs the penalty there, the dual point that proves the narrow
+    problem solved proves the whole one too.
+    """
     source, columns = problem.source, problem.source.columns
-    diagonal = metrics.diagonal(problem, weights, 1.0)
-    point = problem.at(weights)
+    scales = np.sqrt(metrics.diagonal(problem, weights, 1.0).inverse.max(axis=0)[:columns])
+    solved: Report | None = None
+    chosen = np.arange(0)
     for _ in range(50):
-        active = point.weights[:, :columns].any(axis=0)
-        pulls = (steepest(point, problem.l1s) ** 2 * diagonal.inverse).max(axis=0)[:columns]
-        wanted = np.count_nonzero(active | (pulls > 0))
+        gradient = require_finite(problem.at(weights).gradient)
+        excess = np.abs(gradient).max(axis=0)[:columns] - problem.l1
+        if solved and (np.delete(excess, chosen) <= 0).all():
+            yield solved._replace(weights=weights, epochs=0, objectives=[])
+            return
+        active = weights[:, :columns].any(axis=0)
+        wanted = np.count_nonzero(active | (excess > 0))
         size = min(max(100, 2 * np.count_nonzero(active)), wanted + 50)
         if size > columns // 2:
             break
-        nearness = (np.abs(point.gradient).max(axis=0)[:columns] - problem.l1) * np.sqrt(
-            diagonal.inverse.max(axis=0)[:columns]
-        )
-        chosen = np.sort(np.argsort(-np.where(active, np.inf, nearness))[:size])
+        chosen = np.sort(np.argsort(-np.where(active, np.inf, excess * scales))[:size])
         kept = np.append(chosen, np.arange(columns, source.width))
-        narrow = source.with_columns(lambda x, c=chosen: x.take(c, axis=1), size)
-        stage = (
-            goal._replace(tol=0.5 * goal.tol)
-            if wanted <= size
-            else goal._replace(tol=1e-3, proven=False)
-        )
-        for report in descend(
-            problem.on(narrow.centred(source.centre[chosen])), weights[:, kept], stage
-        ):
+        narrow = source.with_columns(partial(np.take, indices=chosen, axis=1), size)
+        stage = goal if wanted <= size else goal._replace(tol=1e-3, proven=False)
+        for report in descend(problem.on(narrow.centred(source.centre[chosen])), weights[:, kept], stage):
             weights = np.zeros_like(weights)
             weights[:, kept] = report.weights
             yield report._replace(weights=weights, converged=False, obstacle="")
-        point = problem.at(weights)
-        outside = np.delete(steepest(point, problem.l1s), kept, axis=1)
-        if wanted <= size and not outside.any():
-            gap = gradient_gap(problem, point, diagonal, diagonal.variances)
-            if report.converged and (
-                not goal.proven or gap <= allowance(point, goal.tol)
-            ):
-                yield report._replace(weights=weights, epochs=0, objectives=[])
-                return
-            break
+        solved = report if stage is goal else None
     yield from descend(problem, weights, goal)

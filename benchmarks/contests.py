@@ -1,0 +1,71 @@
+"""Problems on which to compare the time that it takes to reach the optimum."""
+
+import functools
+
+import numpy as np
+from scipy import signal, special
+
+import fastgd
+
+from . import tables
+
+
+def correlated(rows, columns, correlation=0.9, useful=None):
+    """Return columns of variance 1 that each follow the last, a score of variance 4, and a generator."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, columns))
+    X[:, 0] /= np.sqrt(1 - correlation**2)
+    X = signal.lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], X)
+    coef = random.normal(size=columns) * (random.permutation(columns) < (useful or columns))
+    score = X @ coef
+    return np.ascontiguousarray(X), 2 * score / score.std(), random
+
+
+def _classes(rows, columns, correlation=0.9, useful=None, **keywords):
+    X, score, random = correlated(rows, columns, correlation, useful)
+    return X, random.random(rows) < special.expit(score), {"loss": "logistic", **keywords}
+
+
+def _counts():
+    X, score, random = correlated(500_000, 100)
+    return X, random.poisson(np.exp(score / 4)).astype(float), {"loss": "poisson", "l2": 1e-4}
+
+
+def _numbers(rows, columns, correlation=0.9, useful=None, tails=np.inf, **keywords):
+    X, score, random = correlated(rows, columns, correlation, useful)
+    noise = random.normal(size=rows) if tails == np.inf else random.standard_t(tails, rows)
+    return X, score + noise, keywords
+
+
+def _huber():
+    """HuberRegressor fits its own scale, so use the threshold at which the two optima agree."""
+    from sklearn.linear_model import HuberRegressor
+
+    X, y, _ = _numbers(100_000, 50, tails=2)
+    peer = HuberRegressor(alpha=0, tol=1e-9, max_iter=1000).fit(X, y)
+    return X, y, {"loss": fastgd.Huber(peer.epsilon * peer.scale_)}
+
+
+CONTESTS = {
+    "logistic 500kx100": lambda: _classes(500_000, 100, l2=1e-4),
+    "poisson 500kx100": _counts,
+    "softmax letter": lambda: tables.load("letter"),
+    "logistic adult": lambda: tables.load("adult"),
+    "lasso 100kx200": lambda: _numbers(100_000, 200, useful=20, l1=0.01),
+    "elastic net 100kx200": lambda: _numbers(100_000, 200, useful=20, l1=0.01, l2=0.01),
+    "huber 100kx50": _huber,
+    "quantile 100kx50": lambda: _numbers(100_000, 50, tails=2, loss=fastgd.Quantile(0.5)),
+    "hinge 100kx50": lambda: _classes(100_000, 50, loss="hinge", l2=1e-4),
+    "logistic 10kx5000": lambda: _classes(10_000, 5000, l2=1e-2),
+    "ridge 10kx5000": lambda: _numbers(10_000, 5000, l2=1e-2),
+    "ridge 1000x5000": lambda: _numbers(1000, 5000, l2=1e-2),
+    "lasso 2000x5000": lambda: _numbers(2000, 5000, useful=50, l1=0.05),
+}
+
+
+@functools.lru_cache(maxsize=1)
+def contest(name):
+    """Return X, y, the keywords of the objective, its minimum, and the excess that is allowed."""
+    X, y, keywords = CONTESTS[name]()
+    tol = 1e-3 if name.startswith(("hinge", "quantile")) else 1e-6
+    return X, y, keywords, fastgd.fit(X, y, tol=tol / 1000, **keywords).objective, tol
