@@ -11,7 +11,7 @@ from . import tables
 
 
 def correlated(rows, columns, correlation=0.9, useful=None):
-    """Return columns of variance 1 that each follow the last, a score of variance 4, and a generator."""
+    """Return columns of variance 1 that each follow the last, a score, and the generator."""
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, columns))
     X[:, 0] /= np.sqrt(1 - correlation**2)
@@ -67,5 +67,6 @@ CONTESTS = {
 def contest(name):
     """Return X, y, the keywords of the objective, its minimum, and the excess that is allowed."""
     X, y, keywords = CONTESTS[name]()
+    y = np.unique(y, return_inverse=True)[1] if y.dtype == object else y
     tol = 1e-3 if name.startswith(("hinge", "quantile")) else 1e-6
     return X, y, keywords, fastgd.fit(X, y, tol=tol / 1000, **keywords).objective, tol

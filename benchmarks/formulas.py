@@ -6,12 +6,18 @@ from scipy import special
 
 def pointwise(loss, p, y, width=0.0):
     """Return the value, slope and curvature for each row. ``width`` softens a kink."""
-    name, parameter = (loss, 0.5) if isinstance(loss, str) else (type(loss).__name__.lower(), loss[0])
+    name, parameter = (
+        (loss, 0.5) if isinstance(loss, str) else (type(loss).__name__.lower(), loss[0])
+    )
     r = p - y
     if name == "squared":
         return r * r / 2, r, np.ones_like(r)
     if name == "logistic":
-        return np.logaddexp(0, -y * p), -y * special.expit(-y * p), special.expit(p) * special.expit(-p)
+        return (
+            np.logaddexp(0, -y * p),
+            -y * special.expit(-y * p),
+            special.expit(p) * special.expit(-p),
+        )
     if name == "poisson":
         u = p - np.log(np.where(y > 0, y, 1))
         return np.where(y > 0, y * (np.expm1(u) - u), np.exp(p)), np.exp(p) - y, np.exp(p)

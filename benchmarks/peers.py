@@ -65,13 +65,20 @@ def peers(shape, classes, loss="squared", l2=0.0, l1=0.0):
         settings = {"loss": "hinge", "C": 1 / (l2 * rows), "random_state": 0}
         return {
             "LinearSVC": _estimator(svm.LinearSVC, **settings),
-            "SGDClassifier": _averaged(linear_model.SGDClassifier, alpha=l2, learning_rate="constant", eta0=0.003),
+            "SGDClassifier": _averaged(
+                linear_model.SGDClassifier, alpha=l2, learning_rate="constant", eta0=0.003
+            ),
         }
     if isinstance(loss, fastgd.Huber):
         sgd = _averaged(linear_model.SGDRegressor, loss="huber", epsilon=loss.delta, penalty=None)
-        return {"HuberRegressor": _estimator(linear_model.HuberRegressor, "max_iter", alpha=0), "SGDRegressor": sgd}
+        return {
+            "HuberRegressor": _estimator(linear_model.HuberRegressor, "max_iter", alpha=0),
+            "SGDRegressor": sgd,
+        }
     if isinstance(loss, fastgd.Quantile):
-        sgd = _averaged(linear_model.SGDRegressor, loss="epsilon_insensitive", epsilon=0, penalty=None)
+        sgd = _averaged(
+            linear_model.SGDRegressor, loss="epsilon_insensitive", epsilon=0, penalty=None
+        )
         return {"SGDRegressor": sgd, "statsmodels": (_reweighted_quantile, TOLERANCES)}
     if l1:
         kind = partial(linear_model.ElasticNet, alpha=l1 + l2, l1_ratio=l1 / (l1 + l2))
@@ -97,7 +104,9 @@ def fastest(name):
     winner, best = "none", PATIENCE
     for peer, (fit, settings) in peers(X.shape, len(np.unique(y)), **keywords).items():
         receive, send = multiprocessing.Pipe(duplex=False)
-        child = multiprocessing.get_context("fork").Process(target=_climb, args=(name, fit, settings, send))
+        child = multiprocessing.get_context("fork").Process(
+            target=_climb, args=(name, fit, settings, send)
+        )
         child.start()
         send.close()
         with contextlib.suppress(EOFError):

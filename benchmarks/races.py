@@ -11,6 +11,8 @@ from sklearn import linear_model
 import fastgd
 from fastgd import datasets, reference
 
+from . import tables
+
 SHAPES = {
     "2888x38": (2888, 38, 200),
     "1Mx8": (1_000_000, 8, 5),
@@ -52,13 +54,19 @@ class Race(NamedTuple):
                 "Ridge": lambda: linear_model.Ridge(1e-12, solver="cholesky").fit(X, y),
             }
         epochs, line = self.epochs or SHAPES[self.shape][2], self.shape == "line"
-        rate = 0.0005 if line else {"sgd": 0.02, "minibatch": 0.3, "batch": 4}[self.solver] / X.shape[1]
+        rate = (
+            0.0005
+            if line
+            else {"sgd": 0.02, "minibatch": 0.3, "batch": 4}[self.solver] / X.shape[1]
+        )
         size, rates = 2 if line else 32, [rate] * epochs
         slope = reference.logistic_slope if self.loss == "logistic" else reference.squared_slope
 
         def ours() -> Any:
             settings = {"solver": self.solver, "loss": self.loss, "batch_size": size, "tol": None}
-            return fastgd.fit(X, y, learning_rate=rate, max_epochs=epochs, shuffle=not line, **settings)
+            return fastgd.fit(
+                X, y, learning_rate=rate, max_epochs=epochs, shuffle=not line, **settings
+            )
 
         def numpy() -> Any:
             orders = None if line else reference.shuffles(len(X), 0)
@@ -72,9 +80,20 @@ class Race(NamedTuple):
             kind: Any = linear_model.SGDRegressor
             if self.loss == "logistic":
                 kind = functools.partial(linear_model.SGDClassifier, "log_loss")
-            peer = kind(penalty=None, learning_rate="constant", eta0=rate, tol=None, max_iter=epochs)
+            peer = kind(
+                penalty=None, learning_rate="constant", eta0=rate, tol=None, max_iter=epochs
+            )
             with warnings.catch_warnings(action="ignore"):
                 return peer.set_params(shuffle=not line).fit(X, y)
 
         peers = {"scikit-learn": scikit} if self.solver == "sgd" else {}
         return {"fastgd": ours, "NumPy": numpy, **peers}
+
+
+def steam_runners(solver: str) -> dict[str, Callable[[], Any]]:
+    """Both libraries' defaults on the steam table."""
+    X, y, _ = tables.load("steam")
+    return {
+        "fastgd": lambda: fastgd.fit(X, y, solver=solver),
+        "scikit-learn": lambda: linear_model.SGDRegressor(random_state=0).fit(X, y),
+    }

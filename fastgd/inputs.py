@@ -71,7 +71,7 @@ def column(values: Any, rows: int, name: str) -> Array:
 
 def vector(values: Any, rows: int, name: str) -> Floats:
     """Return one finite number for each row."""
-    numbers = np.require(_numbers(column(values, rows, name), name), np.float64, "CA")
+    numbers = np.require(_numbers(column(values, rows, name), name), np.float64, ["C", "A"])
     if not SMALLEST**2 < np.einsum("i,i", numbers, numbers) < LARGEST**2:
         require_usable(numbers, name)
     return numbers
@@ -103,6 +103,13 @@ def require_usable(values: Array, name: str, names: list[Any] | None = None) -> 
     for index in np.flatnonzero((peaks > 0) & (peaks < SMALLEST)):
         place = name if values.ndim == 1 else f"{name}, column {label(index, names)}"
         raise ValueError(f"{place}: every value is below {SMALLEST:g}. Change the units.")
+
+
+def require_visible(X: Array, name: str, names: list[Any] | None) -> None:
+    """Raise for a column too small to square. Unlike other bad values, it spoils no sum."""
+    peaks = np.abs(X[:: len(X) // 8 + 1]).max(axis=0).astype(np.float64)
+    if ((peaks > 0) & (peaks < SMALLEST)).any():
+        require_usable(X, name, names)
 
 
 def refuse(

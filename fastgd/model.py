@@ -80,5 +80,6 @@ class Model:
         classes = "" if self.classes is None else f", classes={len(self.classes)}"
         return (
             f"Model(loss={self.loss!r}, solver={self.solver!r}, columns={self.coef.shape[-1]}"
-            f"{classes}, status={self.status!r}, epochs={self.epochs}, objective={self.objective:.8g})"
+            f"{classes}, status={self.status!r}, epochs={self.epochs}, "
+            f"objective={self.objective:.8g})"
         )

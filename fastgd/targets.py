@@ -102,8 +102,8 @@ def task_for(loss: Any, y: Any, rows: int, shares: Floats | None) -> Task:
         return Task(named, classes)
     if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > rows / 4:
         raise ValueError(
-            f'loss="{loss}" needs classes, but y looks continuous: {len(classes)} different numbers '
-            f'in {rows} rows. For regression, use loss="squared".'
+            f'loss="{loss}" needs classes, but y looks continuous: {len(classes)} different '
+            f'numbers in {rows} rows. For regression, use loss="squared".'
         )
     if not isinstance(named, Logistic):
         raise ValueError(

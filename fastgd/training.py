@@ -18,6 +18,7 @@ from fastgd.solvers.problem import Problem
 from fastgd.solvers.threshold import robust_huber
 from fastgd.sources.memory import Memory
 from fastgd.sources.threads import available
+from fastgd.starts import starting_weights
 from fastgd.targets import Task, task_for
 
 MOST_ROWS = 2**32 - 1
@@ -54,7 +55,7 @@ def fit(
         weighted mean of loss(y, x·w + b)  +  l2/2 · ‖w‖²  +  l1 · ‖w‖₁
 
     Args:
-        X: A 2-D array or a numeric frame. It is never changed, nor copied if it is row-major floats.
+        X: A 2-D array or a numeric frame. It is never changed. Row-major floats are not copied.
         y: A number or a label for each row.
         solver: "auto", "batch", "minibatch", "sgd" or "normal".
         loss: "squared", "logistic", "poisson", "huber", "quantile", "hinge", "squared_hinge",
@@ -96,6 +97,7 @@ def fit(
 
     X, names = inputs.matrix(X)
     X = _table(X, "X")
+    inputs.require_visible(X, "X", names)
     shares = inputs.row_weights(sample_weight, len(X))
     task = task_for(loss, y, len(X), shares)
     targets = task.encode(y, len(X), "y", shares)
@@ -121,12 +123,12 @@ def fit(
     rules = loop.Rules(
         options.whole(max_epochs, "max_epochs"),
         None if min_delta is None else options.number(min_delta, "min_delta"),
-        callback and (lambda outcome: callback(to_model(outcome))),
-        held_out and (lambda weights: held_out.loss(task.loss, weights)),
+        None if callback is None else lambda outcome: callback(to_model(outcome)),
+        None if held_out is None else lambda weights: held_out.loss(task.loss, weights),
         options.whole(patience, "patience"),
     )
     progress = None if progress is None else options.flag(progress, "progress")
-    start = _start(init, problem, task, names, seed)
+    start = starting_weights(init, problem, task, names, seed)
 
     def baseline() -> Floats:
         weights = np.zeros((problem.outputs, source.width))
@@ -137,9 +139,17 @@ def fit(
     def to_model(outcome: loop.Outcome) -> Model:
         coef = outcome.weights[:, : source.columns].copy()
         bias = outcome.weights[:, source.columns :].sum(axis=1)
-        parts = (coef, bias) if problem.outputs > 1 else (coef[0], float(bias[0]))
-        facts = (task.public_loss, plan.solver, outcome.objective, outcome.history, outcome.status)
-        return Model(*parts, task.classes, names, *facts)
+        return Model(
+            coef=coef if problem.outputs > 1 else coef[0],
+            intercept=bias if problem.outputs > 1 else float(bias[0]),
+            classes=task.classes,
+            feature_names=names,
+            loss=task.public_loss,
+            solver=plan.solver,
+            objective=outcome.objective,
+            history=outcome.history,
+            status=outcome.status,
+        )
 
     try:
         with np.errstate(all="ignore"):
@@ -185,35 +195,6 @@ def _held_out(validation: Any, task: Task, source: Memory, names: list[Any] | No
     return Memory.of(X, targets, None, source.intercept, source.threads)
 
 
-def _start(
-    init: Any, problem: Problem, task: Task, names: list[Any] | None, seed: int
-) -> Floats | None:
-    """Return the starting weights, or None if the user gave none."""
-    if init is None:
-        return None
-    source, weights = problem.source, np.zeros((problem.outputs, problem.source.width))
-    if isinstance(init, str):
-        options.choice(init, "init", ["random"], ", None, coefficients or a Model")
-        return np.random.default_rng(seed).standard_normal(weights.shape)
-    if isinstance(init, Model):
-        if not np.array_equal(np.array(init.classes), np.array(task.classes)):
-            raise ValueError(f"init has the classes {init.classes}, but y has {task.classes}.")
-        weights[:, source.columns :] = np.reshape(init.intercept, (-1, 1))
-        known, init = init.feature_names, init.coef
-        if names and known and names != known:
-            if set(names) != set(known):
-                raise ValueError(f"init and X differ in the columns {set(names) ^ set(known)}.")
-            init = init[..., [known.index(name) for name in names]]
-    coef = inputs.matrix(np.atleast_2d(init), "init")[0]
-    shape = (problem.outputs, source.columns)
-    if coef.shape != shape:
-        wanted = shape[problem.outputs == 1 :]
-        raise ValueError(f"init has shape {np.shape(init)}, but the coefficients have {wanted}.")
-    inputs.refuse(coef, ~np.isfinite(coef), "init", "It must be finite.")
-    weights[:, : source.columns] = coef
-    return weights
-
-
 def _warn(outcome: loop.Outcome, tol: float | None, names: list[Any] | None) -> None:
     if dependent := outcome.report.dependent:
         listed = ", ".join(inputs.label(index, names) for index in dependent[:20])
@@ -226,8 +207,8 @@ def _warn(outcome: loop.Outcome, tol: float | None, names: list[Any] | None) -> 
         )
     if outcome.status == "max_epochs" and tol is not None:
         reason = outcome.report.obstacle or (
-            f"it ran out of epochs after {len(outcome.history)}. Raise max_epochs, or leave both it "
-            "and learning_rate at their defaults."
+            f"it ran out of epochs after {len(outcome.history)}. Raise max_epochs, or leave both "
+            "it and learning_rate at their defaults."
         )
         warnings.warn(
             f"The fit did not meet tol={tol:g}: {reason}", ConvergenceWarning, stacklevel=3

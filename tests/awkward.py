@@ -4,7 +4,16 @@ import numpy as np
 
 import fastgd
 
-LOSSES = ["squared", "logistic", "softmax", "poisson", "huber", "quantile", "hinge", "squared_hinge"]
+LOSSES = [
+    "squared",
+    "logistic",
+    "softmax",
+    "poisson",
+    "huber",
+    "quantile",
+    "hinge",
+    "squared_hinge",
+]
 
 
 def problem(seed):
@@ -16,7 +25,11 @@ def problem(seed):
 
     name = LOSSES[seed % len(LOSSES)]
     rows, columns = random.choice([12, 40, 200, 1000, 3000]), random.choice([1, 2, 3, 5, 8, 17, 30])
-    X = random.standard_t(1.5, (rows, columns)) if sometimes() else random.normal(size=(rows, columns))
+    X = (
+        random.standard_t(1.5, (rows, columns))
+        if sometimes()
+        else random.normal(size=(rows, columns))
+    )
     if sometimes():
         X += 3 * random.normal(size=(rows, 1))
     if columns > 1 and sometimes():  # nearly or exactly collinear

@@ -22,7 +22,9 @@ class Objective:
     fit_intercept: bool = True
 
     def __post_init__(self):
-        weights = np.ones(len(self.y)) if self.sample_weight is None else np.asarray(self.sample_weight)
+        weights = (
+            np.ones(len(self.y)) if self.sample_weight is None else np.asarray(self.sample_weight)
+        )
         kept = weights > 0
         self.shares = weights[kept] / weights.sum()
         self.X, self.y = np.asarray(self.X, float)[kept], np.asarray(self.y)[kept]
@@ -80,7 +82,9 @@ class Objective:
         for _ in range(60):
             _, slopes, bends = self.terms(self.A @ W.T, width)
             mean_bend = np.einsum("ikk->i", bends) * self.shares
-            stacked = np.vstack([self.A * np.sqrt(mean_bend + 1e-14 * mean_bend.mean())[:, None], ridge])
+            stacked = np.vstack(
+                [self.A * np.sqrt(mean_bend + 1e-14 * mean_bend.mean())[:, None], ridge]
+            )
             if not (np.isfinite(stacked).all() and stacked.any()):
                 break
             sizes = np.linalg.norm(stacked, axis=0) + 1e-150
@@ -93,7 +97,10 @@ class Objective:
             gradient = slopes.T @ Z + (W @ ridge) @ R
             if not np.isfinite(hessian.sum() + gradient.sum()):
                 break
-            step = np.linalg.lstsq(hessian, gradient.ravel(), rcond=1e-15)[0].reshape(len(W), -1) @ basis.T
+            step = (
+                np.linalg.lstsq(hessian, gradient.ravel(), rcond=1e-15)[0].reshape(len(W), -1)
+                @ basis.T
+            )
             now = self.value(W, width)
             lengths = 2.0 ** np.r_[6:-8:-1, -10:-45:-3]
             values = np.nan_to_num([self.value(W - t * step, width) for t in lengths], nan=np.inf)
@@ -120,7 +127,12 @@ class Objective:
         start = (np.maximum(np.stack([W, -W]), 0) * sizes).ravel()
         settings = {"maxiter": 500, "ftol": 1e-15, "gtol": 1e-12, "maxcor": 30}
         result = optimize.minimize(
-            both, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), options=settings
+            both,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(0, None)] * len(start),
+            options=settings,
         )
         parts = result.x.reshape(2, *W.shape) / sizes
         return parts[0] - parts[1]
@@ -132,7 +144,12 @@ class Objective:
         eye, A = sparse.eye(len(self.y)), sparse.csr_array(self.A / sizes)
         price = self.l1 * self.penalised / sizes
         costs = np.concatenate([price, price, self.shares * below, self.shares * above])
-        result = optimize.linprog(costs, A_eq=sparse.hstack([A, -A, eye, -eye]), b_eq=self.y / unit, options={"time_limit": 2})
+        result = optimize.linprog(
+            costs,
+            A_eq=sparse.hstack([A, -A, eye, -eye]),
+            b_eq=self.y / unit,
+            options={"time_limit": 2},
+        )
         if result.x is None:
             return None
         return (result.x[: len(sizes)] - result.x[len(sizes) : 2 * len(sizes)])[None] * unit / sizes

@@ -65,7 +65,7 @@ class _Code:
         return self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
 
     def address(self, kind: Any, *offsets: Any) -> Any:
-        """Point into the first argument. Offsets are added in turn, so loops can hoist the first."""
+        """Point into the first argument. Offsets are added in turn, so loops can hoist one."""
         pointer = self.array().data
         for offset in offsets:
             pointer = self.ir.gep(pointer, [offset])

@@ -16,9 +16,9 @@ def loss_and_gradient(
     for first in range(start, stop, len(tile.targets)):
         count = min(len(tile.targets), stop - first)
         gather(rows, first, count, tile)
-        predict(rows, tile, count, weights, tile.scores, True)
+        predict(rows, tile, (0, count), weights, tile.scores, True)
         total += measure(loss, tile.scores, tile, count)
-        accumulate(rows, tile, count, tile.scores, gradient)
+        accumulate(rows, tile, (0, count), tile.scores, gradient)
     return total
 
 
@@ -37,7 +37,7 @@ def row_curvatures(
     for first in range(start, stop, len(tile.targets)):
         count = min(len(tile.targets), stop - first)
         gather(rows, first, count, tile)
-        predict(rows, tile, count, weights, tile.scores, True)
+        predict(rows, tile, (0, count), weights, tile.scores, True)
         curvatures(loss, tile, count, caution, out, first - start)
 
 
@@ -49,6 +49,6 @@ def residual_sizes(
     for first in range(start, stop, len(tile.targets)):
         count = min(len(tile.targets), stop - first)
         gather(rows, first, count, tile)
-        predict(rows, tile, count, weights, tile.scores, True)
+        predict(rows, tile, (0, count), weights, tile.scores, True)
         for i in range(count):
             out[first + i] = abs(tile.scores[0, i] - tile.targets[i])

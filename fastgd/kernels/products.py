@@ -45,7 +45,9 @@ def gram(
             count = _keep(factors, first - start, count, tile, panel.factors)
         for j in rolled((len(panel.blocks) - 1) * LANES, LANES):
             for i in rolled(count, 1):
-                store(panel.blocks, j * depth + i * LANES, read(rows, numbers(tile.starts, i, 1), j))
+                store(
+                    panel.blocks, j * depth + i * LANES, read(rows, numbers(tile.starts, i, 1), j)
+                )
         for i in range(count if column >= 0 else 0):
             panel.blocks[column // LANES, i, column % LANES] = tile.targets[i]
         _multiply(rows, first + depth, panel, count, len(factors) > 0, out)
@@ -64,7 +66,9 @@ def _keep(factors: Floats, offset: int, count: int, tile: Tile, out: Floats) -> 
 
 
 @helper
-def _multiply(rows: Rows, following: int, panel: Panel, count: int, scale: bool, out: Floats) -> None:
+def _multiply(
+    rows: Rows, following: int, panel: Panel, count: int, scale: bool, out: Floats
+) -> None:
     packed, blocks, depth = panel.blocks, len(panel.blocks) - 1, panel.blocks.shape[1]
     stride, due, fetched = depth * LANES, 0.0, 0
     # The next tile's rows are fetched a few at a time, unless most would go unused.

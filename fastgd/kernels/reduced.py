@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper, kernel
-from fastgd.kernels.matrices import multiply
 from fastgd.kernels.loops import rolled
+from fastgd.kernels.matrices import multiply
 from fastgd.kernels.packs import LANES, fma, load, store, zeros
-from fastgd.kernels.rows import Rows, Tile, accumulate, gather, predict
+from fastgd.kernels.rows import Part, Rows, Tile, accumulate, gather, predict, within
 from fastgd.kernels.tiles import to_slopes
 from fastgd.losses import Loss
 
@@ -30,31 +30,37 @@ class Walk(NamedTuple):
 
 
 @kernel
-def walk(
-    rows: Rows, start: int, stop: int, batch: int, loss: Loss, state: Walk, tile: Tile
-) -> None:
-    for first in range(start, stop, batch):
-        end = min(first + batch, stop)
-        for part in range(first, end, len(tile.targets)):
-            _add_change(rows, part, min(len(tile.targets), end - part), loss, state, tile)
-        # A short last batch counts for less, so that its few rows cannot throw the epoch off.
-        _step(state, 1.0 / batch, (end - first) / batch)
+def walk(rows: Rows, start: int, stop: int, size: int, loss: Loss, state: Walk, tile: Tile) -> None:
+    batch = start
+    for first in range(start, stop, len(tile.targets)):
+        count = min(len(tile.targets), stop - first)
+        gather(rows, first, count, tile)
+        predict(rows, tile, (0, count), state.anchor, tile.anchored, True)
+        for output in range(len(tile.scores)):
+            for i in range(count):
+                tile.anchored_slopes[output, i] = tile.anchored[output, i]
+        to_slopes(loss, tile.anchored_slopes, tile, (0, count), False)
+        while batch < first + count:
+            end = min(batch + size, stop)
+            _add_change(rows, (max(batch - first, 0), min(end - first, count)), loss, state, tile)
+            if end > first + count:
+                break
+            # A short last batch counts for less, so that its few rows cannot throw the epoch off.
+            _step(state, 1.0 / size, (end - batch) / size)
+            batch = end
 
 
 @helper
-def _add_change(rows: Rows, start: int, count: int, loss: Loss, state: Walk, tile: Tile) -> None:
-    gather(rows, start, count, tile)
-    predict(rows, tile, count, state.anchor, tile.anchored, True)
-    predict(rows, tile, count, state.moved, tile.scores, False)
+def _add_change(rows: Rows, part: Part, loss: Loss, state: Walk, tile: Tile) -> None:
+    predict(rows, tile, part, state.moved, tile.scores, False)
     for output in range(len(tile.scores)):
-        for i in range(count):
+        for i in within(part):
             tile.scores[output, i] += tile.anchored[output, i]
-    to_slopes(loss, tile.anchored, tile, count, False)
-    to_slopes(loss, tile.scores, tile, count, False)
+    to_slopes(loss, tile.scores, tile, part, False)
     for output in range(len(tile.scores)):
-        for i in range(count):
-            tile.scores[output, i] -= tile.anchored[output, i]
-    accumulate(rows, tile, count, tile.scores, state.gradient)
+        for i in within(part):
+            tile.scores[output, i] -= tile.anchored_slopes[output, i]
+    accumulate(rows, tile, part, tile.scores, state.gradient)
 
 
 @helper

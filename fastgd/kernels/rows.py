@@ -23,14 +23,15 @@ from fastgd.kernels.packs import (
 )
 
 Group = tuple[int, ...]  # where some rows start in X
+Part = tuple[int, int]  # a start and a stop within a tile
 
 
 class Rows(NamedTuple):
     """A table as kernels see it.
 
-    ``centre`` is subtracted from every row as it is read, and is padded to whole vectors, as weights
-    are. The entry after the last column is -1 if there is an intercept: X reads as 0 there, so a
-    column of ones appears that is stored nowhere.
+    ``centre`` is subtracted from every row as it is read, and is padded to whole vectors, as
+    weights are. The entry after the last column is -1 if there is an intercept: X reads as 0 there,
+    so a column of ones appears that is stored nowhere.
     """
 
     X: Array
@@ -46,13 +47,17 @@ class Rows(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """Scratch space for consecutive positions. The matrices have a line for each output."""
+    """Scratch space for consecutive positions.
+
+    Scores have a line for each output, long enough for a last group to overhang.
+    """
 
     starts: Array  # where each row starts in X, for this tile and some way beyond
     targets: Floats
     shares: Floats
     scores: Floats
     anchored: Floats  # scores under a second set of weights
+    anchored_slopes: Floats
     spare: Floats  # three lines for a loss's own use
 
 
@@ -127,11 +132,14 @@ def coming(rows: Rows, tile: Tile, i: int) -> tuple[Group, int]:
 
 
 @helper
-def predict(rows: Rows, tile: Tile, count: int, weights: Floats, scores: Floats, fetch: bool) -> None:
-    """Write each output's score for the tile's rows. The first reader of a tile should ``fetch``."""
+def predict(
+    rows: Rows, tile: Tile, part: Part, weights: Floats, scores: Floats, fetch: bool
+) -> None:
+    """Write each output's score for part of a tile. The tile's first reader should ``fetch``."""
     width = len(rows.centre)
     for output in range(len(weights)):
-        for i in rolled(count, 4):
+        for offset in rolled(part[1] - part[0], 4):
+            i = part[0] + offset
             group, products = group_at(tile, i), zeros(4)
             places, pace = coming(rows, tile, i) if fetch else (group, 0)
             for column in rolled(width, LANES):
@@ -143,14 +151,20 @@ def predict(rows: Rows, tile: Tile, count: int, weights: Floats, scores: Floats,
 
 
 @helper
-def accumulate(rows: Rows, tile: Tile, count: int, slopes: Floats, gradient: Floats) -> None:
-    """Add each of the tile's rows, times its slope for each output, to ``gradient``."""
+def accumulate(rows: Rows, tile: Tile, part: Part, slopes: Floats, gradient: Floats) -> None:
+    """Add each row of part of a tile, times its slope for each output, to ``gradient``."""
     width = len(rows.centre)
     for output in range(len(gradient)):
-        for i in rolled(-count & 3, 1):
-            slopes[output, count + i] = 0.0
-        for i in rolled(count, 4):
+        store(slopes, output * slopes.shape[1] + part[1], (0.0, 0.0, 0.0))
+        for offset in rolled(part[1] - part[0], 4):
+            i = part[0] + offset
             group, factors = group_at(tile, i), numbers(slopes, output * slopes.shape[1] + i, 4)
             for column in rolled(width, LANES):
                 at = output * width + column
                 store(gradient, at, combine(read(rows, group, column), factors, load(gradient, at)))
+
+
+@helper
+def within(part: Part) -> range:
+    """Iterate over a part. Knowing that no index is negative lets the compiler vectorise."""
+    return range(max(part[0], 0), part[1])

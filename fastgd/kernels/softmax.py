@@ -3,38 +3,39 @@
 from fastgd.arrays import Floats
 from fastgd.elementary import exp, log
 from fastgd.kernels.compiling import helper
-from fastgd.kernels.rows import Tile
+from fastgd.kernels.rows import Part, Tile, within
 from fastgd.losses import Softmax
 
 
 @helper
-def _to_probabilities(scores: Floats, tile: Tile, count: int) -> None:
+def _to_probabilities(scores: Floats, tile: Tile, part: Part) -> None:
     """Replace scores by probabilities, and leave each row's loss in ``spare[0]``.
 
-    ``spare[2]`` gets one minus the top probability, summed from the others so as to keep its digits.
+    ``spare[2]`` gets one minus the top probability, summed from the others so as to keep its
+    digits.
     """
     losses, top, rest = tile.spare[0], tile.spare[1], tile.spare[2]
-    for i in range(count):
+    for i in within(part):
         top[i], losses[i] = scores[0, i], -1.0
     for k in range(1, len(scores)):
-        for i in range(count):
+        for i in within(part):
             top[i] = max(top[i], scores[k, i])
     for k in range(len(scores)):
-        for i in range(count):
+        for i in within(part):
             losses[i] += 1.0 if scores[k, i] == top[i] else 0.0  # counts ties, for now
-    for i in range(count):
+    for i in within(part):
         rest[i], losses[i] = losses[i], top[i] - scores[int(tile.targets[i]), i]
     for k in range(len(scores)):
-        for i in range(count):
+        for i in within(part):
             odds = exp(scores[k, i] - top[i])
             rest[i] += 0.0 if scores[k, i] == top[i] else odds
             scores[k, i] = odds
-    for i in range(count):
+    for i in within(part):
         losses[i] = tile.shares[i] * (losses[i] + log(1.0, rest[i]))
         top[i] = 1.0 / (1.0 + rest[i])
         rest[i] *= top[i]
     for k in range(len(scores)):
-        for i in range(count):
+        for i in within(part):
             scores[k, i] *= top[i]
 
 
@@ -44,20 +45,20 @@ def _complement(probability: float, tile: Tile, i: int) -> float:
     return rest if probability > 0.75 else 1.0 - probability
 
 
-def to_slopes(loss: Softmax, scores: Floats, tile: Tile, count: int, measure: bool) -> None:
-    _to_probabilities(scores, tile, count)
-    for i in range(count):
+def to_slopes(loss: Softmax, scores: Floats, tile: Tile, part: Part, measure: bool) -> None:
+    _to_probabilities(scores, tile, part)
+    for i in within(part):
         k = int(tile.targets[i])
         scores[k, i] = -_complement(scores[k, i], tile, i)
     for k in range(loss.classes):
-        for i in range(count):
+        for i in within(part):
             scores[k, i] *= tile.shares[i]
 
 
 def curvatures(loss: Softmax, tile: Tile, count: int, caution: float, out: Floats, at: int) -> None:
     """Write a line for each class and, if ``out`` has room, for each pair: 10, 20, 21, 30..."""
     p = tile.scores
-    _to_probabilities(p, tile, count)
+    _to_probabilities(p, tile, (0, count))
     for k in range(loss.classes):
         line = out[k, at:]
         for i in range(count):

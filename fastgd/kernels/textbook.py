@@ -10,6 +10,7 @@ from fastgd import penalties
 from fastgd.arrays import Floats, Indices
 from fastgd.kernels.compiling import helper, kernel, method
 from fastgd.kernels.loops import rolled
+from fastgd.kernels.matrices import multiply
 from fastgd.kernels.packs import (
     LANES,
     combine,
@@ -22,8 +23,17 @@ from fastgd.kernels.packs import (
     sums,
     zeros,
 )
-from fastgd.kernels.rows import Group, Rows, Tile, accumulate, coming, gather, group_at, predict, row_at
-from fastgd.kernels.matrices import multiply
+from fastgd.kernels.rows import (
+    Group,
+    Rows,
+    Tile,
+    accumulate,
+    coming,
+    gather,
+    group_at,
+    predict,
+    row_at,
+)
 from fastgd.kernels.shuffling import deal
 from fastgd.kernels.tiles import derivative, measure, to_slopes
 from fastgd.losses import Loss
@@ -61,18 +71,22 @@ class Batches(NamedTuple):
     def visit(
         self, rows: Rows, start: int, stop: int, loss: Loss, rate: float, state: State, tile: Tile
     ) -> float:
-        anchored = 0.0
-        for batch in range(start, stop, self.size):
-            end = min(batch + self.size, stop)
-            for first in range(batch, end, len(tile.targets)):
-                count = min(len(tile.targets), end - first)
-                gather(rows, first, count, tile)
-                predict(rows, tile, count, state.anchor, tile.anchored, True)
-                predict(rows, tile, count, state.weights, tile.scores, False)
-                anchored += measure(loss, tile.anchored, tile, count)
-                to_slopes(loss, tile.scores, tile, count, False)
-                accumulate(rows, tile, count, tile.scores, state.gradient)
-            _step(state, rate, 1.0 / (end - batch))
+        anchored, batch = 0.0, start
+        for first in range(start, stop, len(tile.targets)):
+            count = min(len(tile.targets), stop - first)
+            gather(rows, first, count, tile)
+            predict(rows, tile, (0, count), state.anchor, tile.anchored, True)
+            anchored += measure(loss, tile.anchored, tile, count)
+            while batch < first + count:
+                end = min(batch + self.size, stop)
+                part = max(batch - first, 0), min(end - first, count)
+                predict(rows, tile, part, state.weights, tile.scores, False)
+                to_slopes(loss, tile.scores, tile, part, False)
+                accumulate(rows, tile, part, tile.scores, state.gradient)
+                if end > first + count:
+                    break
+                _step(state, rate, 1.0 / (end - batch))
+                batch = end
         return anchored
 
 
@@ -113,7 +127,9 @@ class Samples(NamedTuple):
                 left2 = decay if i + 3 < count else 1.0
                 left1 = decay * left2 if i + 2 < count else 1.0
                 left0 = decay * left1 if i + 1 < count else 1.0
-                due = _Due(group_at(tile, i), (s0 * left0, s1 * left1, s2 * left2, s3), decay * left0)
+                due = _Due(
+                    group_at(tile, i), (s0 * left0, s1 * left1, s2 * left2, s3), decay * left0
+                )
             for i in range(count):
                 tile.anchored[0, i] += anchor_bias
             anchored += measure(loss, tile.anchored, tile, count)
@@ -208,8 +224,8 @@ def run_quadratic_epochs(
 ) -> int:
     """Run full-batch epochs for squared loss without the data.
 
-    The loss has ``value``, ``slope`` and ``hessian`` at the anchor. Return the number of epochs run:
-    it stops early once cancellation would cost the objective more than four digits.
+    The loss has ``value``, ``slope`` and ``hessian`` at the anchor. Return the number of epochs
+    run: it stops early once cancellation would cost the objective more than four digits.
     """
     weights, width = state.weights, len(state.l2)
     for epoch in range(len(rates)):

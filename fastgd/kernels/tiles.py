@@ -8,7 +8,7 @@ from fastgd.kernels import softmax
 from fastgd.kernels.compiling import helper, method, operation
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import LANES, load, sums, zeros
-from fastgd.kernels.rows import Tile
+from fastgd.kernels.rows import Part, Tile, within
 from fastgd.losses import Loss, Softmax
 
 value = method("value")
@@ -23,9 +23,9 @@ def _or_softmax(scalar: Any) -> Any:
 
 
 @_or_softmax
-def to_slopes(loss: Loss, scores: Floats, tile: Tile, count: int, measure: bool) -> None:
+def to_slopes(loss: Loss, scores: Floats, tile: Tile, part: Part, measure: bool) -> None:
     """Replace scores by weighted derivatives. If ``measure``, leave the losses in ``spare[0]``."""
-    for i in range(count):
+    for i in within(part):
         score, target = scores[0, i], tile.targets[i]
         if measure:
             tile.spare[0, i] = tile.shares[i] * value(loss, score, target)
@@ -35,7 +35,7 @@ def to_slopes(loss: Loss, scores: Floats, tile: Tile, count: int, measure: bool)
 @helper
 def measure(loss: Loss, scores: Floats, tile: Tile, count: int) -> float:
     """Replace scores by weighted derivatives, and return the weighted sum of their losses."""
-    to_slopes(loss, scores, tile, count, True)
+    to_slopes(loss, scores, tile, (0, count), True)
     total, whole = zeros(1), count & -LANES
     for i in rolled(whole, LANES):
         total = total + load(tile.spare, i)

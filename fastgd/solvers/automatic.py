@@ -2,7 +2,7 @@
 
 from fastgd.arrays import Floats
 from fastgd.losses import Hinge, Quantile
-from fastgd.solvers.conditioning import centred, is_wide
+from fastgd.solvers.conditioning import centred
 from fastgd.solvers.descent import descend
 from fastgd.solvers.narrowing import by_working_sets, directly_or_in_row_space, in_row_space
 from fastgd.solvers.normal import solve_exactly
@@ -15,7 +15,7 @@ def by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
     problem = centred(problem)
     centre = problem.source.centre
     start = recentred(start, centre)
-    if is_wide(problem) and not problem.l1:
+    if problem.is_wide and not problem.l1:
         reports = directly_or_in_row_space(problem, start, goal, _any_loss)
     else:
         reports = _any_loss(problem, start, goal)
@@ -25,7 +25,7 @@ def by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
 
 def by_normal_equation(problem: Problem, start: Floats, goal: Goal) -> Reports:
     problem = centred(problem)
-    if not is_wide(problem):
+    if not problem.is_wide:
         yield from solve_exactly(problem, start, goal)
         return
     for report in in_row_space(problem, start, goal, solve_exactly):

@@ -8,6 +8,7 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.losses import Squared
 from fastgd.penalties import shrink
+from fastgd.solvers.faces import Face, steepest
 from fastgd.solvers.metrics import RESOLUTION, Curvature, Diagonal, Full
 from fastgd.solvers.problem import EPS, Point, Problem
 
@@ -43,7 +44,9 @@ def gradient_gap(problem: Problem, point: Point, diagonal: Diagonal, scales: Sca
     weights, l1, columns = point.weights, problem.l1s, problem.source.columns
     gradient = diagonal.centred(point.gradient)
     variances = np.minimum(diagonal.variances, scales.variances)
-    noise = 4 * EPS * np.sqrt(2 * point.objective * diagonal.variances) + np.sqrt(scales.floor * variances)
+    noise = 4 * EPS * np.sqrt(2 * point.objective * diagonal.variances) + np.sqrt(
+        scales.floor * variances
+    )
     noise[(diagonal.inverse == 0) & (variances > 0)] = np.inf  # constant but for rounding
     gradient -= np.clip(steepest(point._replace(gradient=gradient), l1), -noise, noise)
     bends = problem.l2s + _LEAST_BEND * scales.fading * scales.variances + 1e-300
@@ -57,12 +60,6 @@ def gradient_gap(problem: Problem, point: Point, diagonal: Diagonal, scales: Sca
         np.abs(weights + move) - np.abs(weights)
     )
     return min(point.objective, float(np.nan_to_num(-change.sum(), nan=np.inf)))
-
-
-def steepest(point: Point, l1: Floats) -> Floats:
-    """Return the objective's smallest subgradient, which is zero at the optimum."""
-    signs = np.sign(point.weights)
-    return np.where(signs, point.gradient + l1 * signs, shrink(point.gradient, l1))
 
 
 def explains(metric: Full, point: Point, diagonal: Diagonal) -> bool:
@@ -79,22 +76,24 @@ def decrement(metric: Full, point: Point) -> float:
     return 0.5 * float(whitened @ whitened)
 
 
-def newton_proves(point: Point, curvature: Curvature, metric: Full, allowed: float) -> bool:
+def newton_proves(point: Point, curvature: Curvature, face: Face, allowed: float) -> bool:
     """Return whether the Hessian at ``point`` shows its excess to be ``allowed`` or less.
 
     If every row keeps half its curvature over twice Newton's step, the step gives a feasible point
-    of the dual problem, and the gap is at most twice the decrement. Rows that do not keep it, such
-    as an outlier on its way out of a logistic tail, must not be what holds the step back. Leaving
-    rows out only lowers the Hessian, so a sample gives a bound too.
+    of the dual problem, and the gap is at most twice what the step would gain on a parabola. Rows
+    that do not keep it, such as an outlier on its way out of a logistic tail, must not be what
+    holds the step back. Leaving rows out only lowers the Hessian, so a sample gives a bound too.
     """
-    problem, sample = curvature.problem, curvature.sample
+    problem, sample, metric = curvature.problem, curvature.sample, face.metric
+    assert isinstance(metric, Full)
     share = sample.total / problem.source.total
-    gap = decrement(metric, point) / share
-    if not (gap <= allowed and explains(metric, point, curvature.diagonal)):
+    gap = -problem.promised(point, face.step) if problem.l1 else decrement(metric, point)
+    gap /= share
+    if not (face.solved and gap <= allowed and explains(metric, point, curvature.diagonal)):
         return False
     if isinstance(problem.loss, Squared):
         return True
-    beyond = point.weights - 2.0 / share * metric.solve(point.gradient)
+    beyond = point.weights + 2.0 / share * face.step
     lost = 0.0
     if fading := sample.fading(problem.loss, point.weights, beyond):
         hessian = fading.hessian(problem.loss, point.weights, 0.0) * (fading.total / sample.total)

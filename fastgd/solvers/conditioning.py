@@ -6,12 +6,11 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.losses import RoundedKink, Squared
-from fastgd.solvers import certificates, metrics
-from fastgd.solvers.metrics import Curvature, Diagonal, Full
-from fastgd.solvers.problem import Goal, Point, Problem
+from fastgd.solvers import certificates, faces, metrics
+from fastgd.solvers.metrics import Curvature, Diagonal
+from fastgd.solvers.problem import SMALL, Goal, Point, Problem
 
 LARGEST_HESSIAN = 2048  # weights; 32 MB
-_SMALL = 128  # a Hessian of this many weights is always worth having
 _PYTHON = 1e6  # an epoch's overhead. Work is counted in matrix entries read
 
 
@@ -44,22 +43,27 @@ class Conditioner:
     def __init__(self, problem: Problem, goal: Goal, point: Point) -> None:
         self.problem, self.goal = problem, goal
         self.curvature: Curvature | None = None
-        self.full: Full | None = None
         self.caution = 1.0
         self.epoch = self.age = 0
         source, outputs = problem.source, problem.outputs
         steps = source.count / goal.batch if goal.batch else 0
         self._epoch_work = _PYTHON + outputs * (source.count * (source.width + 8) + 300 * steps)
         self._row_work = source.hessian_work(outputs)
-        self.rows = self._capped(max(0.5 * self._epoch_work / self._row_work, 20 * problem.size))
+        passes = (
+            1.5 if isinstance(problem.loss, Squared) else 0.5
+        )  # its Hessian is needed only once
+        self.rows = self._capped(max(passes * self._epoch_work / self._row_work, 20 * problem.size))
         self._patience = self._cost() + 2 * steps * problem.size**2 / self._epoch_work
-        if problem.size <= _SMALL or self._patience <= 8:
+        if problem.size <= SMALL or self._patience <= 8:
             self._patience = 0
-        if problem.size > LARGEST_HESSIAN or (is_wide(problem) and not problem.l1):
+        if problem.size > LARGEST_HESSIAN or (problem.is_wide and not problem.l1):
             self._patience = np.inf
         self._refresh(point)
-        self.dependent = self.curvature.dependent(self.full) if self.curvature and self.full else ()
+        self.dependent = self.curvature.dependent() if self.curvature and not problem.l1 else ()
         self._first, self._first_variances = point.objective, self.diagonal.variances
+
+    def face(self, point: Point) -> faces.Face:
+        return faces.choose(self.problem, point, self.diagonal, self.curvature)
 
     def floor(self, point: Point) -> float:
         """Return the objective that cannot be told from a perfect fit."""
@@ -69,11 +73,15 @@ class Conditioner:
 
     def scales(self, point: Point) -> certificates.Scales:
         floor = self.floor(point)
-        if self.full:  # so much rounding could hide a flat direction, and the Hessian can judge
+        if (
+            self.curvature
+        ):  # so much rounding could hide a flat direction, and the Hessian can judge
             floor = min(floor, 1e-20 * point.objective)
         if isinstance(self.problem.loss, Squared):
             return certificates.Scales(self._first_variances, 1.0, floor)
-        return certificates.Scales(self._ordinary_variances, min(point.objective / self._first, 1.0), floor)
+        return certificates.Scales(
+            self._ordinary_variances, min(point.objective / self._first, 1.0), floor
+        )
 
     @cached_property
     def _null(self) -> float:
@@ -93,8 +101,8 @@ class Conditioner:
     def review(self, point: Point, length: float, contraction: float) -> None:
         """Take note of an epoch, and renew the metric if that is due.
 
-        ``length`` is the share of the proposed step that was taken. ``contraction`` is the estimated
-        excess now, over the estimate before.
+        ``length`` is the share of the proposed step that was taken. ``contraction`` is the
+        estimated excess now, over the estimate before.
         """
         self.epoch += 1
         self.age += 1
@@ -116,7 +124,7 @@ class Conditioner:
                 and contraction > 0.02
                 and self.age * 3 * contraction**0.5 >= self._cost() / 2
             )
-            due = grown or stale or  (misled and not quadratic)
+            due = grown or stale or (misled and not quadratic)
         if due:
             self._refresh(point)
 
@@ -126,17 +134,20 @@ class Conditioner:
             return True
         if estimate > allowed:
             return False
-        if certificates.gradient_gap(self.problem, point, self.diagonal, self.scales(point)) <= allowed:
+        if (
+            certificates.gradient_gap(self.problem, point, self.diagonal, self.scales(point))
+            <= allowed
+        ):
             return True
-        if self.curvature is None or self.full is None:
+        if self.curvature is None:
             return False
         if 2 * estimate * self.problem.source.total > allowed * self.curvature.sample.total:
             return False
         if not isinstance(self.problem.loss, Squared):
             self._refresh(point, exact=True)
-        if certificates.newton_proves(point, self.curvature, self.full, allowed):
+        if certificates.newton_proves(point, self.curvature, self.face(point), allowed):
             return True
-        if not certificates.explains(self.full, point, self.diagonal):
+        if self._is_blind(point):
             self._refresh(point)
         return False
 
@@ -150,14 +161,16 @@ class Conditioner:
             problem, problem.source.sample(self.rows), point.weights, caution
         )
         self.diagonal = self.curvature.diagonal
-        if problem.l1:
-            missed = (self.diagonal.variances == 0) & (np.abs(point.gradient) > problem.l1s)
-            blind = bool(missed.any())
-        else:
-            self.full = self.curvature.inverted()
-            blind = not certificates.explains(self.full, point, self.diagonal)
-        if blind and self._grow(4):  # the sample lacks a rare column
+        if self._is_blind(point) and self._grow(4):  # the sample lacks a rare column
             self._refresh(point, exact)
+
+    def _is_blind(self, point: Point) -> bool:
+        """Return whether the objective falls in a direction where the Hessian has no curvature."""
+        assert self.curvature
+        if self.problem.l1:
+            pulled = np.abs(point.gradient) > self.problem.l1s
+            return bool((pulled & (self.diagonal.variances == 0)).any())
+        return not certificates.explains(self.curvature.inverse, point, self.diagonal)
 
     def _cost(self) -> float:
         """Return what a new Hessian costs, in epochs."""
@@ -170,8 +183,3 @@ class Conditioner:
     def _grow(self, factor: float) -> bool:
         before, self.rows = self.rows, self._capped(self.rows * factor)
         return self.rows > before
-
-
-def is_wide(problem: Problem) -> bool:
-    """Return whether there are more columns than rows, and too many for a Hessian to be cheap."""
-    return problem.source.columns > max(problem.source.count, _SMALL)

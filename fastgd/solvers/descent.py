@@ -12,12 +12,11 @@ from collections.abc import Callable
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import Logistic, Softmax
-from fastgd.solvers import faces
+from fastgd.losses import Logistic, Softmax, Squared
 from fastgd.solvers.certificates import allowance
 from fastgd.solvers.conditioning import Conditioner
 from fastgd.solvers.faces import Face
-from fastgd.solvers.linesearch import promised, search
+from fastgd.solvers.linesearch import search
 from fastgd.solvers.metrics import Diagonal
 from fastgd.solvers.problem import Goal, Point, Problem, Report, Reports, require_finite
 from fastgd.solvers.stochastic import Walker
@@ -37,7 +36,7 @@ def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
     conditioner = Conditioner(problem, goal, point)
     walker = Walker(problem, goal.batch, goal.seed) if goal.batch else None
     pairs: Pairs = deque(maxlen=20)
-    face = faces.choose(problem, point, conditioner)
+    face = conditioner.face(point)
     estimate = _estimate(problem, point, face)
     least_objective, least_estimate, idle = point.objective, estimate, 0
     while True:
@@ -48,7 +47,7 @@ def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
         if walker:
             walker.review(length, face.metric)
         pairs.append((point.weights - origin.weights, point.gradient - origin.gradient))
-        face = faces.choose(problem, point, conditioner)
+        face = conditioner.face(point)
         estimate = _estimate(problem, point, face)
 
         progress = (
@@ -78,24 +77,22 @@ def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
         if conditioner.diagonal is not metric:
             if not length or (conditioner.curvature and not (problem.l1 and length > 1)):
                 pairs.clear()
-            face = faces.choose(problem, point, conditioner)
+            face = conditioner.face(point)
             estimate = _estimate(problem, point, face)
 
 
 def _estimate(problem: Problem, point: Point, face: Face) -> float:
     """Guess the excess over the minimum, by trusting the metric."""
-    return max(-0.5 * promised(problem, point, face.step), 0.0)
+    return max(-0.5 * problem.promised(point, face.step), 0.0)
 
 
 def _direction(
     problem: Problem, point: Point, face: Face, pairs: Pairs, walker: Walker | None
 ) -> Floats:
-    usable = (
+    seen = (
         [(move * face.free, change * face.free) for move, change in pairs] if problem.l1 else pairs
     )
-    usable = [
-        (move, change, bend) for move, change in usable if (bend := np.vdot(move, change)) > 0
-    ]
+    usable = [(move, change, bend) for move, change in seen if (bend := np.vdot(move, change)) > 0]
 
     def first_guess(pull: Floats) -> Floats:
         if walker:
@@ -106,9 +103,16 @@ def _direction(
         return face.metric.solve(pull)
 
     direction = face.leaving - _two_loops(face.pull, usable, first_guess)
+    if (
+        usable
+        and isinstance(face.metric, Diagonal)
+        and isinstance(problem.loss, Squared)
+        and not problem.l1
+    ):
+        direction *= 2.0  # overshoot, so that the line search can interpolate
     if problem.l1:
         direction = face.confined(point.weights, direction, problem.source.columns) - point.weights
-    return direction if -math.inf < promised(problem, point, direction) < 0 else face.step
+    return direction if -math.inf < problem.promised(point, direction) < 0 else face.step
 
 
 def _two_loops(

@@ -10,9 +10,8 @@ import numpy as np
 
 from fastgd.arrays import Array, Floats
 from fastgd.kernels.matrices import coordinate_descent
-from fastgd.solvers.certificates import steepest
-from fastgd.solvers.conditioning import Conditioner, is_wide
-from fastgd.solvers.metrics import Curvature, Full, Metric, inverse_root
+from fastgd.penalties import shrink
+from fastgd.solvers.metrics import Curvature, Diagonal, Full, Metric, condition, inverse_root
 from fastgd.solvers.problem import Point, Problem
 
 
@@ -22,9 +21,10 @@ class Face(NamedTuple):
     step: Floats
     metric: Metric  # moves the free weights only
     pull: Floats
-    leaving: Floats | float = 0.0  # takes weights that are no longer free to zero
+    leaving: Floats = np.zeros(1)  # takes weights that are no longer free to zero
     signs: Floats | None = None  # that the weights may take; None without l1
     free: Array | float = 1.0
+    solved: bool = True  # whether ``step`` is known to minimise the quadratic model
 
     def confined(self, origin: Floats, move: Floats, columns: int) -> Floats:
         """Return ``origin + move``, with zero for any weight that strays onto a third sign."""
@@ -35,24 +35,29 @@ class Face(NamedTuple):
         return weights
 
 
-def choose(problem: Problem, point: Point, conditioner: Conditioner) -> Face:
-    diagonal = conditioner.diagonal
-    if problem.l1 and conditioner.curvature:
-        return _by_newton(problem, point, conditioner.curvature)
+def steepest(point: Point, l1: Floats) -> Floats:
+    """Return the objective's smallest subgradient, which is zero at the optimum."""
+    signs = np.sign(point.weights)
+    return np.where(signs, point.gradient + l1 * signs, shrink(point.gradient, l1))
+
+
+def choose(problem: Problem, point: Point, diagonal: Diagonal, curvature: Curvature | None) -> Face:
+    if problem.l1 and curvature:
+        return _by_newton(problem, point, curvature)
     if problem.l1:  # a weight leaves zero if its gradient outweighs the penalty, as in OWL-QN
         pull = steepest(point, problem.l1s)
         signs = np.where(point.weights, np.sign(point.weights), -np.sign(diagonal.centred(pull)))
         free = (point.weights != 0) | (pull != 0) | (problem.l1s == 0)
         metric = diagonal._replace(inverse=diagonal.inverse * free)
-        return Face(-metric.solve(pull), metric, pull, 0.0, signs, free)
-    if is_wide(problem):
-        # The optimum is a combination of the rows. Scaling columns apart would lead away from those,
-        # into directions that only l2 pulls back from.
+        return Face(-metric.solve(pull), metric, pull, signs=signs, free=free)
+    if problem.is_wide:
+        # The optimum is a combination of the rows. Scaling columns apart would lead away from
+        # those, into directions that only l2 pulls back from.
         inverse, columns = diagonal.inverse.copy(), problem.source.columns
         bends = diagonal.variances[:, :columns].mean() + problem.l2 + 1e-300
         inverse[:, :columns] = (inverse[:, :columns] > 0) / bends
         diagonal = diagonal._replace(inverse=inverse)
-    best = conditioner.full or diagonal
+    best = curvature.inverse if curvature else diagonal
     return Face(-best.solve(point.gradient), best, point.gradient)
 
 
@@ -68,7 +73,7 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
     ridge = 1e-13 * hessian.diagonal() + (1e-14 * curvature.diagonal.magnitudes.ravel()) ** 2
     np.einsum("ii->i", hessian)[...] += ridge + 1e-12 * l1**2 / (point.objective + 1e-100) + 1e-100
     weights, gradient = start.copy(), point.gradient.flatten()
-    settled = True
+    settled, solved = True, False
     for _ in range(int(np.clip(2e9 / len(l1) ** 3, 20, 300))):
         if settled:  # otherwise it would bring back the weights that the last move set to zero
             coordinate_descent(hessian, l1, weights, gradient, 20 + len(l1) // 4)
@@ -83,12 +88,15 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
         gradient += hessian @ move
         settled = move is newton
         if settled and (np.abs(gradient) <= l1 * (1 + 1e-9))[~free].all():
+            solved = condition(root, hessian) < 1e10
             break
+    assert root is not None
     leaving = -start * ~free
     pull = (point.gradient.ravel() + l1 * signs + hessian @ leaving) * free
     metric = Full(root, np.empty((len(root), 0)))
-    step, *parts = (part.reshape(shape) for part in (weights - start, pull, leaving, signs, free))
-    return Face(step, metric, *parts)
+    parts = weights - start, pull, leaving, signs, free
+    step, pull, leaving, signs, free = (part.reshape(shape) for part in parts)
+    return Face(step, metric, pull, leaving, signs, free, solved)
 
 
 def _best_move(

@@ -1,5 +1,6 @@
 """Approximations of the Hessian that turn a gradient into a step."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,14 @@ def diagonal(problem: Problem, weights: Floats, caution: float) -> Diagonal:
 class Curvature:
     """The objective's Hessian at some weights, from a sample of the rows or all of them."""
 
-    def __init__(self, problem: Problem, sample: Memory, weights: Floats, caution: float, hessian: Floats | None = None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        sample: Memory,
+        weights: Floats,
+        caution: float,
+        hessian: Floats | None = None,
+    ) -> None:
         self.problem, self.sample, self.weights, self.caution = problem, sample, weights, caution
         if hessian is None:
             hessian = sample.hessian(problem.loss, weights, caution)
@@ -75,15 +83,16 @@ class Curvature:
         self.diagonal = Diagonal.of(problem, blocks[:, -1], blocks.diagonal(axis1=1, axis2=2))
         blocks += np.diag(problem.l2s)
 
-    def inverted(self) -> Full:
+    @cached_property
+    def inverse(self) -> Full:
         """Invert the Hessian. Where rounding has spoiled it, read the rows again."""
-        hessian, magnitudes = _anchored(self.hessian, self.problem.outputs), self.diagonal.magnitudes
-        bends = hessian.diagonal()
-        root = inverse_root(hessian, bends > 0)
-        if root is not None:
-            lengths = np.einsum("ij,ij->i", root, root)
-            if lengths @ bends < 1e10 and lengths @ magnitudes.ravel() ** 2 < 1e22:
-                return Full(root, _unit_columns(bends <= 0) * 1e150)
+        hessian = _anchored(self.hessian, self.problem.outputs)
+        live = hessian.diagonal() > 0
+        root = inverse_root(hessian, live)
+        if root is not None and condition(root, hessian) < 1e10:
+            lengths = root * self.diagonal.magnitudes.reshape(-1, 1)
+            if np.vdot(lengths, lengths) < 1e22:
+                return Full(root, _unit_columns(~live) * 1e150)
         return self._inverted_again()
 
     def _inverted_again(self) -> Full:
@@ -107,15 +116,17 @@ class Curvature:
         firm = values > RESOLUTION * values.max(initial=1.0)
         root, flat = directions[:, firm] / np.sqrt(values[firm]), directions[:, ~firm]
         flat /= np.linalg.norm(np.tile(sizes, outputs)[:, None] * flat, axis=0)
-        # Of all equally good steps, take the least in standardised columns, leaving the intercept free.
+        # Of all equally good steps, take the least in standardised columns, leaving the intercept
+        # free.
         spread = np.sqrt(self.diagonal.variances) + 1e-6 * sizes
         spread[:, problem.source.columns :] *= 1e-6
         spread = spread.reshape(-1, 1)
         root -= flat @ np.linalg.lstsq(spread * flat, spread * root, rcond=1e-14)[0]
         return Full(root, np.hstack([flat, _unit_columns(np.tile(~live, outputs)) * 1e150]))
 
-    def dependent(self, metric: Full) -> tuple[int, ...]:
+    def dependent(self) -> tuple[int, ...]:
         """Return the columns that vary and take part in a flat direction."""
+        metric = self.inverse
         if not metric.flat.size:
             return ()
         parts = np.abs(metric.flat) * np.sqrt(self.diagonal.variances).reshape(-1, 1)
@@ -124,6 +135,11 @@ class Curvature:
         )
         columns = involved.reshape(self.weights.shape)[:, : self.problem.source.columns]
         return tuple(np.flatnonzero(columns.all(axis=0)).tolist())
+
+
+def condition(root: Floats, hessian: Floats) -> float:
+    """Return about the condition number of a Hessian scaled to a unit diagonal, from its root."""
+    return float(np.einsum("ij,ij->i", root, root) @ hessian.diagonal())
 
 
 def inverse_root(hessian: Floats, chosen: Array) -> Floats | None:

@@ -16,7 +16,7 @@ Solver = Callable[[Problem, Floats, Goal], Reports]
 
 
 def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -> Reports:
-    """Without ``l1``, the optimum is a combination of the rows. Solve in an orthonormal basis of them."""
+    """Without ``l1``, the optimum is a combination of the rows. Solve in a basis of them."""
     source = problem.source
     rows = require_finite(source.values(slice(None)))
     # With the largest columns first, pivoted QR keeps the digits of the small ones.
@@ -71,15 +71,17 @@ def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
             yield solved._replace(weights=weights, epochs=0, objectives=[])
             return
         active = weights[:, :columns].any(axis=0)
-        wanted = np.count_nonzero(active | (excess > 0))
-        size = min(max(100, 2 * np.count_nonzero(active)), wanted + 50)
+        wanted = int((active | (excess > 0)).sum())
+        size = min(max(100, 2 * int(active.sum())), wanted + 50)
         if size > columns // 2:
             break
         chosen = np.sort(np.argsort(-np.where(active, np.inf, excess * scales))[:size])
         kept = np.append(chosen, np.arange(columns, source.width))
         narrow = source.with_columns(partial(np.take, indices=chosen, axis=1), size)
         stage = goal if wanted <= size else goal._replace(tol=1e-3, proven=False)
-        for report in descend(problem.on(narrow.centred(source.centre[chosen])), weights[:, kept], stage):
+        for report in descend(
+            problem.on(narrow.centred(source.centre[chosen])), weights[:, kept], stage
+        ):
             weights = np.zeros_like(weights)
             weights[:, kept] = report.weights
             yield report._replace(weights=weights, converged=False, obstacle="")

@@ -5,7 +5,7 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.solvers.certificates import allowance, decrement, explains, rounding_floor
 from fastgd.solvers.descent import STALLED
-from fastgd.solvers.metrics import Curvature
+from fastgd.solvers.metrics import Curvature, condition
 from fastgd.solvers.problem import EPS, Goal, Point, Problem, Report, Reports, recentred
 
 
@@ -18,13 +18,9 @@ def solve_exactly(problem: Problem, start: Floats, goal: Goal) -> Reports:
     source = problem.source
     _, slope, hessian = source.quadratic()
     curvature = Curvature(problem, source, start, 0.0, hessian)
-    metric = curvature.inverted()
+    metric = curvature.inverse
     # Each step leaves about this share of the error: rounding, times the condition number.
-    leak = (
-        8
-        * EPS
-        * float(np.einsum("ij,ij,i", metric.root, metric.root, curvature.hessian.diagonal()))
-    )
+    leak = 8 * EPS * condition(metric.root, curvature.hessian)
     weights = recentred(-metric.solve(slope), -source.centre)
     gain = np.inf
     for _ in range(20):
@@ -44,5 +40,5 @@ def solve_exactly(problem: Problem, start: Floats, goal: Goal) -> Reports:
         weights = point.weights
     converged = gain <= allowance(point, goal.tol) + rounding_floor(point, curvature.diagonal)
     converged = converged and explains(metric, point, curvature.diagonal)
-    dependent = curvature.dependent(metric)
+    dependent = curvature.dependent()
     yield Report(weights, 1, [point.objective], converged, dependent, "" if converged else STALLED)

@@ -10,6 +10,7 @@ from fastgd.losses import Loss, Softmax
 from fastgd.penalties import penalty
 from fastgd.sources.memory import Memory
 
+SMALL = 128  # a Hessian of this many weights is always worth having
 EPS = float(np.finfo(np.float64).eps)
 
 
@@ -26,6 +27,8 @@ class Problem:
         self.source, self.loss, self.l2, self.l1 = source, loss, l2, l1
         self.outputs = loss.classes if isinstance(loss, Softmax) else 1
         self.size = self.outputs * source.width
+        # More columns than rows, and too many for a Hessian to be cheap.
+        self.is_wide = source.columns > max(source.count, SMALL)
         self.l2s, self.l1s = np.zeros((2, source.width))
         self.l2s[: source.columns], self.l1s[: source.columns] = l2, l1
 
@@ -42,6 +45,17 @@ class Problem:
         loss, gradient = self.source.loss_and_gradient(self.loss, weights)
         return Point(weights, loss + self.penalty(weights), gradient + self.l2s * weights)
 
+    def promised(self, origin: Point, move: Floats) -> float:
+        """Return the change in the objective if the loss were linear. Negative is downhill."""
+        change = float(np.vdot(origin.gradient, move))
+        if self.l1:
+            signs, after = np.sign(origin.weights), origin.weights + move
+            growth = np.where(
+                signs * after > 0, signs * move, np.abs(after) - np.abs(origin.weights)
+            )
+            change += float((growth @ self.l1s).sum())
+        return change
+
     def balanced(self, point: Point) -> Point:
         """Softmax ignores what all classes share. Choose that part so as to least be penalised."""
         if self.outputs == 1:
@@ -52,7 +66,11 @@ class Problem:
             stationary = shift + tilts * self.l1s / (self.l2 + 1e-300)
             shift = np.sort(np.vstack([weights, stationary]), axis=0)[self.outputs]
         objective = point.objective
-        saving = float((penalty(weights, self.l2s, self.l1s) - penalty(weights - shift, self.l2s, self.l1s)).sum())
+        saving = float(
+            (
+                penalty(weights, self.l2s, self.l1s) - penalty(weights - shift, self.l2s, self.l1s)
+            ).sum()
+        )
         if saving > 0.5 * objective:  # the subtraction would cancel
             return self.at(weights - shift)
         return Point(weights - shift, objective - saving, point.gradient - self.l2s * shift)

@@ -10,7 +10,6 @@ from fastgd.losses import Squared
 from fastgd.schedules import Schedule
 from fastgd.solvers import loop
 from fastgd.solvers.automatic import by_descent, by_normal_equation
-from fastgd.solvers.conditioning import is_wide
 from fastgd.solvers.problem import Goal, Problem, Reports
 from fastgd.solvers.stability import Guard, Target
 from fastgd.solvers.textbook import Textbook
@@ -44,7 +43,7 @@ def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epoch
         raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
     if solver != "auto":
         return solver
-    descend = obstacle or needs_epochs or source.columns > _NORMAL_PAYS or is_wide(problem)
+    descend = obstacle or needs_epochs or source.columns > _NORMAL_PAYS or problem.is_wide
     return "batch" if descend else "normal"
 
 

@@ -52,9 +52,9 @@ class Guard:
             return FloatingPointError("the objective is not finite")
         end = f"{objective:.3g}" if math.isfinite(objective) else "infinity"
         return DivergenceError(
-            f"The fit diverged: within {epochs} epochs at learning_rate={self.largest_rate:.3g}, the "
-            f"objective grew from {self.start:.3g} to {end}. A rate of {rate:.2g} would be stable. "
-            'With learning_rate="auto" there is none to choose.',
+            f"The fit diverged: within {epochs} epochs at learning_rate={self.largest_rate:.3g}, "
+            f"the objective grew from {self.start:.3g} to {end}. A rate of {rate:.2g} would be "
+            'stable. With learning_rate="auto" there is none to choose.',
             rate,
         )
 

@@ -5,6 +5,7 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.solvers.metrics import Diagonal, Metric, inverse_root
 from fastgd.solvers.problem import Problem, recentred
+from fastgd.sources.layout import blocked
 from fastgd.sources.visits import Visits
 
 
@@ -18,6 +19,7 @@ class Walker:
     def __init__(self, problem: Problem, batch: int, seed: int | None) -> None:
         self.problem, self.visits = problem, Visits(problem.source, batch, seed)
         self.epoch = 0
+        self._prepared = np.empty(0), np.empty(0)  # a root, and its matrices for the kernel
         self.boldness = 2.0  # about the sum of an epoch's rates
 
     def walk(self, anchor: Floats, metric: Metric, pull: Floats) -> Floats:
@@ -25,16 +27,19 @@ class Walker:
         problem, visits = self.problem, self.visits
         steps = problem.source.count / visits.batch
         means = np.zeros(problem.source.columns)
+        matrices: Floats
         if isinstance(metric, Diagonal):
             # Columns that move together can have all the curvature in one direction.
-            rate = 1.0 / (np.count_nonzero(metric.inverse) + 1 + steps / self.boldness)
-            means, scale, matrices = metric.means, metric.inverse, []
+            rate = 1.0 / (np.vdot(metric.variances, metric.inverse) + 1 + steps / self.boldness)
+            means, scale, matrices = metric.means, metric.inverse, np.empty((0, 0, 0))
             pull = metric.centred(pull)
         else:
             root = metric.root
             rate = 1.0 / (1.0 + root.shape[1] / visits.batch * (steps > 1) + steps / self.boldness)
-            scale = root.any(axis=1).reshape(anchor.shape) * 1.0
-            matrices = _as_matrices(root)
+            scale = np.where(root.any(axis=1), 1.0, 0.0).reshape(anchor.shape)
+            if self._prepared[0] is not root:
+                self._prepared = root, blocked(_as_matrices(root), *anchor.shape)
+            matrices = self._prepared[1]
         self.epoch += 1
         centre, anchor = problem.source.centre + means, recentred(anchor, means)
         move = visits.reduced(
@@ -54,7 +59,7 @@ def _as_matrices(root: Floats) -> list[Floats]:
     """Return the inverse Hessian, or its two factors where their product would lose its digits."""
     inverse = root @ root.T
     lengths = np.sqrt(inverse.diagonal()) + 1e-300
-    moving = root.any(axis=1)
+    moving = inverse.diagonal() > 0
     scaled = (inverse / lengths / lengths[:, None])[np.ix_(moving, moving)]
     if inverse_root(scaled - 1e-11 * np.eye(len(scaled)), moving[moving]) is not None:
         return [inverse]

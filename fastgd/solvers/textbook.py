@@ -9,8 +9,8 @@ from fastgd import schedules
 from fastgd.arrays import Floats
 from fastgd.losses import Squared
 from fastgd.penalties import stepped
-from fastgd.solvers.stability import Guard, Target
 from fastgd.solvers.problem import Point, Problem, Report, Reports
+from fastgd.solvers.stability import Guard, Target
 from fastgd.sources.quadratic import Quadratic
 from fastgd.sources.threads import CALL
 from fastgd.sources.visits import Visits

@@ -18,7 +18,7 @@ def rounded_up(count: int) -> int:
 def aligned(*shape: int) -> Floats:
     """Return zeros that start on a 64-byte boundary."""
     memory = np.zeros(math.prod(shape) + LANES)
-    offset = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
+    offset = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
     return np.ndarray(shape, np.float64, memory, offset)
 
 
@@ -43,9 +43,10 @@ def blocked(matrices: list[Floats], outputs: int, width: int) -> Floats:
 def new_tile(rows: Rows, outputs: int, length: int = 0) -> Tile:
     """Return scratch space for as many rows as fit the first cache level with ease."""
     length = length or min(max(10_000 // rows.X.strides[0] & -LANES, LANES), 64)
-    starts, lines = np.empty(2 * length + 4, np.int64), aligned(5 + 2 * outputs, length)
+    starts, lines = np.empty(2 * length + 4, np.int64), aligned(5 + 3 * outputs, length + LANES)
     lines[1] = 1.0
-    return Tile(starts, lines[0], lines[1], lines[5 : 5 + outputs], lines[5 + outputs :], lines[2:5])
+    scores = lines[5:].reshape(3, outputs, -1)
+    return Tile(starts, lines[0, :length], lines[1], scores[0], scores[1], scores[2], lines[2:5])
 
 
 def read_only(array: Array) -> Array:

@@ -170,7 +170,7 @@ class Memory:
         return outputs * (outputs + 1) / 2 * size * (size + 24) / 32 + size
 
     def fading(self, loss: Loss, weights: Floats, moved: Floats) -> "Memory | None":
-        """Return the rows, if any, that lose over half their curvature from ``weights`` to ``moved``."""
+        """Return any rows that lose over half their curvature from ``weights`` to ``moved``."""
         ends = padded(weights), padded(moved)
 
         def block(start: int, stop: int) -> Array:
@@ -269,7 +269,9 @@ def _gram(
 ) -> Floats:
     lines, blocks = len(factors) or 1, rounded_up(size) // LANES
     depth = 64 if blocks <= 8 else 128
-    panel = products.Panel(aligned(blocks + 1, depth, LANES), np.empty((lines, depth)), target_column)
+    panel = products.Panel(
+        aligned(blocks + 1, depth, LANES), np.empty((lines, depth)), target_column
+    )
     out = aligned(lines, blocks, blocks, LANES, LANES)
     products.gram(rows, start, stop, factors, new_tile(rows, 1, depth), panel, out)
     return out

@@ -9,7 +9,7 @@ from fastgd.arrays import Floats, Indices
 from fastgd.kernels import reduced, shuffling, textbook
 from fastgd.losses import Loss
 from fastgd.sources import threads
-from fastgd.sources.layout import aligned, blocked, new_tile, padded, rounded_up
+from fastgd.sources.layout import aligned, new_tile, padded, rounded_up
 from fastgd.sources.memory import Memory
 
 _STEP_OVERHEAD = 150  # in matrix entries read, like all work here
@@ -65,14 +65,13 @@ class Visits:
         pull: Floats,
         centre: Floats,
         scale: Floats,
-        matrices: list[Floats],
+        stack: Floats,
     ) -> Floats:
         """Return how far an epoch with reduced variance moves, in columns minus ``centre``."""
         outputs, width = anchor.shape
         rows = self._shuffled(epoch).centred(centre).rows
         fixed = padded(np.stack(np.broadcast_arrays(anchor, pull, l2, scale)))
-        stack = blocked(matrices, outputs, width)
-        state = reduced.Walk(*fixed, stack, *aligned(3, *fixed.shape[1:]))
+        state = reduced.Walk._make([*fixed, stack, *aligned(3, *fixed.shape[1:])])
         tile = new_tile(rows, outputs)
         for start, stop in self._stretches(self.work(outputs) + self.steps * stack.size):
             reduced.walk(rows, start, stop, self.batch, loss, state, tile)

@@ -1,0 +1,85 @@
+"""Delimited text files of numbers."""
+
+import csv
+import warnings
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def read_numbers(path: Path, encoding: str = "utf-8-sig", decimal: str = ".") -> pd.DataFrame:
+    """Read a table whose cells are all numbers. Without a header, columns are numbered from 0."""
+    try:
+        frame, first_line = _parse(path, encoding, decimal)
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding, as in "
+            "--encoding cp1252, utf-16 or gbk."
+        ) from None
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise ValueError(
+            f"{path}: its lines have different numbers of cells. Is there a title above the table? "
+            f"({str(error).strip()})"
+        ) from None
+    frame = frame.dropna(how="all")
+    unnamed = [isinstance(name, int) or name.startswith("Unnamed: ") for name in frame.columns]
+    frame = frame.loc[:, ~(frame.isna().all() & np.array(unnamed))]
+    if frame.empty:
+        raise ValueError(f"{path} has no rows of numbers.")
+    frame.columns = [str(name).strip() for name in frame.columns]
+    for name, cells in frame.items():
+        numbers = cells if cells.dtype.kind in "fiu" else _numbers(cells, decimal)
+        if (bad := ~np.isfinite(numbers)).any():
+            cell, place = cells[bad].iloc[0], f"{path}, line {first_line + bad.idxmax()}"
+            fault = "the cell is empty" if pd.isna(cell) else f'"{cell}" is not a number'
+            hint = (
+                " For decimal commas, pass --decimal ,"
+                if "," in str(cell) and decimal != ","
+                else ""
+            )
+            raise ValueError(f'{place}, column "{name}": {fault}.{hint}')
+        frame[name] = numbers
+    return frame
+
+
+def _parse(path: Path, encoding: str, decimal: str) -> tuple[pd.DataFrame, int]:
+    """Return the cells, with a row for every line, and the number of the first such line."""
+    with path.open(encoding=encoding) as file:
+        head = list(islice(file, 50))
+    filled = [line for line in head if line.strip(",; \t\r\n")]
+    if not filled:
+        raise ValueError(f"{path} has no rows of numbers.")
+    # Numbers hold no delimiter, so the last line shows it, whatever the header holds.
+    found = [mark for mark in "\t;|," if mark in filled[-1].strip(" ") and mark != decimal]
+    separator, skipped = found[0] if found else r"\s+", head.index(filled[0])
+    cells = next(csv.reader(filled[:1], delimiter=found[0])) if found else filled[0].split()
+    header = bool(
+        _numbers(pd.Series([cell for cell in cells if cell.strip()]), decimal).isna().any()
+    )
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        frame = pd.read_csv(
+            path,
+            sep=separator,
+            header=0 if header else None,
+            skiprows=skipped,
+            encoding=encoding,
+            decimal=decimal,
+            index_col=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+            float_precision="round_trip",
+        )
+    return frame, skipped + header + 1
+
+
+def _numbers(cells: pd.Series, decimal: str) -> pd.Series:
+    """Return NaN for each cell that is not a number."""
+    text = cells.astype(str).str.strip()
+    if decimal != ".":
+        text = text.str.replace(".", "?").str.replace(decimal, ".")
+    return pd.to_numeric(text, errors="coerce")

@@ -1,0 +1,114 @@
+"""The compile cache, forks, threads and Ctrl-C."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastgd
+
+FIT = "import fastgd; print(round(fastgd.fit([[0], [1], [2]], [1, 3, 5]).coef[0], 9))"
+posix = pytest.mark.skipif(os.name != "posix", reason="needs forks and signals")
+
+
+def start(code, **environment):
+    settings = {"stdout": subprocess.PIPE, "text": True, "env": {**os.environ, **environment}}
+    return subprocess.Popen([sys.executable, "-P", "-c", code], **settings)
+
+
+def output(process):
+    text = process.communicate(timeout=300)[0]
+    assert process.returncode == 0
+    return text
+
+
+def test_eight_processes_fill_a_cache_and_the_next_compiles_nothing(tmp_path):
+    crowd = [start(FIT, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(8)]
+    assert [output(process) for process in crowd] == ["2.0\n"] * 8
+    log = output(start(FIT, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1"))
+    assert "data loaded" in log and "saved" not in log and log.endswith("2.0\n")
+
+
+@pytest.fixture
+def install(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(fastgd.__file__).parent, tmp_path / "fastgd", ignore=ignored)
+
+
+@posix
+def test_a_read_only_install_with_no_home(install):
+    # Files in the folders' places stop even root from writing.
+    (install / "kernels" / "__pycache__").touch()
+    nowhere = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
+    assert output(start(FIT, PYTHONPATH=str(install.parent), **nowhere)) == "2.0\n"
+    assert not list(install.rglob("*.nbi"))
+
+
+def test_an_edit_in_another_file_is_not_served_stale(install):
+    code = (
+        "import fastgd; print(fastgd.fit([[1]], [4], loss=fastgd.Huber(9), learning_rate=1e-300,"
+        "max_epochs=1, tol=None).objective)"
+    )
+    assert output(start(code, PYTHONPATH=str(install.parent))) == "8.0\n"
+    losses = install / "losses.py"
+    losses.write_text(
+        losses.read_text("utf-8").replace("return inner *", "return 2 * inner *"), "utf-8"
+    )
+    assert output(start(code, PYTHONPATH=str(install.parent))) == "16.0\n"
+
+
+def test_importing_stays_light():
+    code = "import fastgd, fastgd.cli, sys; print({'numba', 'pandas', 'scipy'} & set(sys.modules))"
+    assert output(start(code)) == "set()\n"
+
+
+BIG = """import fastgd, numpy, os
+X = numpy.random.default_rng(0).random((400_000, 30))
+y = X[:, 0] ** 2
+"""
+
+
+@posix
+def test_a_forked_child_fits_with_threads():
+    code = BIG + (
+        "before = fastgd.fit(X, y, threads=2).coef\n"
+        "if not os.fork(): os._exit(int((fastgd.fit(X, y, threads=2).coef != before).any()))\n"
+        "print(os.wait()[1])"
+    )
+    assert output(start(code)) == "0\n"
+
+
+def test_four_python_threads(random):
+    X = random.normal(size=(100_000, 20))
+    solvers = ["sgd", "minibatch", "batch", "normal"] * 2
+
+    def fit(solver):
+        return fastgd.fit(X, X[:, 0] ** 3, solver=solver).coef
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(fit, solvers))
+    np.testing.assert_array_equal(together, list(map(fit, solvers)))
+
+
+@posix
+@pytest.mark.parametrize("solver", ["sgd", "batch"])
+def test_ctrl_c_ends_a_fit(solver):
+    code = BIG + (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"keywords = dict(solver={solver!r}, learning_rate=1e-4, tol=None)\n"
+        "fastgd.fit(X, y, max_epochs=50, **keywords)\n"
+        "try: print(flush=True); fastgd.fit(X, y, max_epochs=10**12, **keywords)\n"
+        "except KeyboardInterrupt: print('interrupted')"
+    )
+    process = start(code)
+    process.stdout.readline()
+    time.sleep(0.2)
+    process.send_signal(signal.SIGINT)
+    assert output(process) == "interrupted\n"
