@@ -3,7 +3,8 @@
 import functools
 
 import numpy as np
-from scipy import signal, special
+from scipy import signal, sparse, special
+from sklearn import preprocessing
 
 import fastgd
 
@@ -37,6 +38,39 @@ def _numbers(rows, columns, correlation=0.9, useful=None, tails=np.inf, **keywor
     return X, score + noise, keywords
 
 
+@functools.lru_cache(maxsize=1)
+def skewed(rows, columns, per_row, spread=1):
+    """Return sparse rows whose column frequencies fall as 1 / rank, and two classes.
+
+    With more columns than rows they are like clicks, all ones. Otherwise they are like text, of
+    unit length. ``spread`` moves the same non-zeros apart, into so many times the columns.
+    """
+    random = np.random.default_rng(0)
+    draws = per_row * 5 // 4  # some repeat, and are dropped
+    ranks = (10 * (columns / 10 + 1) ** random.random((rows, draws), np.float32) - 10).astype(
+        np.int32
+    )
+    ranks = random.permutation(columns).astype(np.int32)[np.minimum(ranks, columns - 1)]
+    ranks.sort(axis=1)
+    kept = np.diff(ranks, axis=1, prepend=np.int32(-1)) > 0
+    kept &= random.random(kept.shape, np.float32) < per_row * rows / kept.sum()
+    ends = np.append(0, kept.sum(axis=1).cumsum()).astype(np.int32)
+    values = np.ones(ends[-1]) if columns > rows else random.exponential(size=ends[-1])
+    X = sparse.csr_array((values, ranks[kept], ends), (rows, columns))
+    X = X if columns > rows else sparse.csr_array(preprocessing.normalize(X))
+    score = X @ (random.normal(size=columns) * (random.random(columns) < 0.2))
+    y = random.random(rows) < special.expit(2 * (score - score.mean()) / score.std())
+    return sparse.csr_array((X.data, X.indices * spread, X.indptr), (rows, columns * spread)), y
+
+
+SKEWED = {"500kx47k": (500_000, 47_000, 75), "1Mx2^20": (1_000_000, 2**20, 39)}
+
+
+def _sparse(shape, **keywords):
+    X, y = skewed(*SKEWED[shape]) if shape in SKEWED else tables.svmlight(shape)
+    return X, y, {"loss": "logistic", **keywords}
+
+
 def _huber():
     """HuberRegressor fits its own scale, so use the threshold at which the two optima agree."""
     from sklearn.linear_model import HuberRegressor
@@ -60,6 +94,12 @@ CONTESTS = {
     "ridge 10kx5000": lambda: _numbers(10_000, 5000, l2=1e-2),
     "ridge 1000x5000": lambda: _numbers(1000, 5000, l2=1e-2),
     "lasso 2000x5000": lambda: _numbers(2000, 5000, useful=50, l1=0.05),
+    "sparse l2 500kx47k": lambda: _sparse("500kx47k", l2=1e-5),
+    "sparse l1 500kx47k": lambda: _sparse("500kx47k", l1=1e-5),
+    "sparse l2 1Mx2^20": lambda: _sparse("1Mx2^20", l2=1e-5),
+    "sparse l1 1Mx2^20": lambda: _sparse("1Mx2^20", l1=1e-5),
+    "sparse l2 a9a": lambda: _sparse("a9a", l2=1e-4),
+    "sparse l1 a9a": lambda: _sparse("a9a", l1=1e-4),
 }
 
 
@@ -68,5 +108,5 @@ def contest(name):
     """Return X, y, the keywords of the objective, its minimum, and the excess that is allowed."""
     X, y, keywords = CONTESTS[name]()
     y = np.unique(y, return_inverse=True)[1] if y.dtype == object else y
-    tol = 1e-3 if name.startswith(("hinge", "quantile")) else 1e-6
-    return X, y, keywords, fastgd.fit(X, y, tol=tol / 1000, **keywords).objective, tol
+    tol = {"hinge": 1e-3, "quantile": 1e-3, "sparse": 1e-4}.get(name.split()[0], 1e-6)
+    return X, y, keywords, fastgd.fit(X, y, tol=tol / 100, **keywords).objective, tol

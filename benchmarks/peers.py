@@ -7,6 +7,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from sklearn import linear_model, svm
 
 import fastgd
@@ -46,9 +47,21 @@ def _reweighted_quantile(X, y, tol):
     return weights[:-1], weights[-1]
 
 
-def peers(shape, classes, loss="squared", l2=0.0, l1=0.0):
+def peers(X, classes, loss="squared", l2=0.0, l1=0.0):
     """Return each peer's fit and its settings from loose to tight, likeliest winners first."""
-    rows, columns = shape
+    rows, columns = X.shape
+    if sparse.issparse(X):
+        kind = partial(
+            linear_model.LogisticRegression, C=1 / ((l2 + l1) * rows), l1_ratio=l1 / (l1 + l2)
+        )
+        found = {solver: _estimator(kind, solver=solver) for solver in ["liblinear", "saga"]}
+        if l2:
+            found = {
+                "lbfgs": _estimator(kind),
+                "liblinear, dual": _estimator(kind, solver="liblinear", dual=True),
+                **found,
+            }
+        return found
     if loss == "logistic":
         solvers = ["newton-cholesky"] * (columns < 1000) + ["lbfgs", "newton-cg", "sag", "saga"]
         kind = partial(linear_model.LogisticRegression, C=1 / (l2 * rows))
@@ -102,7 +115,7 @@ def fastest(name):
     """
     X, y, keywords, _, _ = contest(name)
     winner, best = "none", PATIENCE
-    for peer, (fit, settings) in peers(X.shape, len(np.unique(y)), **keywords).items():
+    for peer, (fit, settings) in peers(X, len(np.unique(y)), **keywords).items():
         receive, send = multiprocessing.Pipe(duplex=False)
         child = multiprocessing.get_context("fork").Process(
             target=_climb, args=(name, fit, settings, send)

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 import fastgd
 
-from . import peers, startup, tables
+from . import duels, peers, startup, tables
 from .contests import CONTESTS, contest
 from .races import DTYPES, SHAPES, Race, steam_runners
 from .timing import seconds, show
@@ -69,17 +69,21 @@ def process():
         row(fit, *map(show, times), f"{times[1] / times[2]:.2f}")
 
 
-def accuracy():
+def contests(names):
     heading("problem", "fastgd", "its excess", "fastest peer", "its time", "ratio")
-    for name in CONTESTS:
+    for name in names:
         try:
-            X, y, keywords, _, _ = contest(name)
+            X, y, keywords, _, tol = contest(name)
         except FileNotFoundError:
             continue
-        fit = partial(fastgd.fit, X, y, **keywords)
+        fit = partial(fastgd.fit, X, y, tol=tol, **keywords)
         model, (peer, theirs), ours = fit(), peers.fastest(name), seconds(fit)
         excess = max(peers.excess(name, model.coef, model.intercept), 0)
         row(name, show(ours), f"{excess:.0e}", peer, show(theirs), f"{theirs / ours:.1f}×")
+
+
+def accuracy():
+    contests(name for name in CONTESTS if not name.startswith("sparse"))
     if tables.DATA.exists():
         heading("steam", "fastgd, to 1e-6", "vs SGDRegressor()")
         for solver in ("batch", "minibatch", "sgd"):
@@ -87,7 +91,24 @@ def accuracy():
             row(solver, show(ours), f"{ratio:.1f}×")
 
 
-SECTIONS = {section.__name__: section for section in (squared, logistic, process, accuracy)}
+def sparse():
+    contests(name for name in CONTESTS if name.startswith("sparse"))
+
+
+def features():
+    heading("race", "fastgd", "against", "ratio")
+    for name, (make, peer) in duels.DUELS.items():
+        try:
+            ours, [ratio] = against(make(), "peer")
+        except ImportError:
+            continue
+        row(name, show(ours), peer, f"{ratio:.2f}×")
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (squared, logistic, process, features, accuracy, sparse)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:

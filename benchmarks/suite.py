@@ -2,7 +2,7 @@
 
 import fastgd
 
-from . import peers, startup
+from . import duels, peers, startup
 from .contests import CONTESTS, contest
 from .races import DTYPES, SHAPES, Race, steam_runners
 from .timing import seconds
@@ -68,12 +68,12 @@ class TimeToAccuracy:
 
     def setup(self, name):
         try:
-            self.X, self.y, self.keywords, _, _ = contest(name)
+            self.X, self.y, self.keywords, _, self.tol = contest(name)
         except FileNotFoundError as error:
             raise NotImplementedError("the table is not here") from error
 
     def time_fit(self, name):
-        return fastgd.fit(self.X, self.y, **self.keywords)
+        return fastgd.fit(self.X, self.y, tol=self.tol, **self.keywords)
 
     @unit("excess over the minimum")
     def track_accuracy(self, name):
@@ -108,6 +108,29 @@ class Steam:
     @unit("times faster")
     def track_ratio_to_scikit_learn(self, solver):
         return seconds(self.runners["scikit-learn"]) / seconds(self.runners["fastgd"])
+
+
+class Duel:
+    """Sparse rows, Adam and users' losses, each against one rival."""
+
+    params = (list(duels.DUELS),)
+    param_names = ("race",)
+    rounds = 1
+    repeat = (2, 5, 3.0)
+
+    def setup(self, name):
+        try:
+            self.runners = duels.DUELS[name][0]()
+        except ImportError as error:
+            raise NotImplementedError("the rival is not installed") from error
+        self.runners["fastgd"]()
+
+    def time_fit(self, name):
+        self.runners["fastgd"]()
+
+    @unit("times faster")
+    def track_ratio(self, name):
+        return seconds(self.runners["peer"]) / seconds(self.runners["fastgd"])
 
 
 class NewProcess:

@@ -24,12 +24,18 @@ def _air():
     return _split(frame.dropna(axis=1, how="all"), "C6H6(GT)", ["Date"])
 
 
-def _svmlight(name):
+def svmlight(name):
     from io import BytesIO
 
     from sklearn.datasets import load_svmlight_file
 
     X, y = load_svmlight_file(BytesIO((DATA / name).read_bytes().replace(b"|f ", b"")))
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    return X, y
+
+
+def _dense(name):
+    X, y = svmlight(name)
     return X.toarray(), y
 
 
@@ -53,8 +59,8 @@ TABLES = {
     "air": (_air, "squared"),
     "adult": (lambda: _headless("adult.data", -1, skipinitialspace=True), "logistic"),
     "letter": (lambda: _headless("letter-recognition.data", 0), "logistic"),
-    "a9a": (lambda: _svmlight("a9a"), "logistic"),
-    "rcv1": (lambda: _svmlight("rcv1_small.dat"), "logistic"),
+    "a9a": (lambda: _dense("a9a"), "logistic"),
+    "rcv1": (lambda: _dense("rcv1_small.dat"), "logistic"),
 }
 
 

@@ -8,22 +8,34 @@ array([21.])
 
 from typing import TYPE_CHECKING, Any
 
+from fastgd.custom import Loss
 from fastgd.errors import CollinearityWarning, ConvergenceWarning, DivergenceError
 from fastgd.losses import Huber, Quantile
 from fastgd.model import Model
-from fastgd.schedules import InverseTime
+from fastgd.schedules import Cosine, Exponential, InversePower, InverseTime, Step
+from fastgd.updates import AdaGrad, Adam, Momentum, Nesterov, RMSProp
 
 if TYPE_CHECKING:
     from fastgd.training import fit
 
 __all__ = [
+    "AdaGrad",
+    "Adam",
     "CollinearityWarning",
     "ConvergenceWarning",
+    "Cosine",
     "DivergenceError",
+    "Exponential",
     "Huber",
+    "InversePower",
     "InverseTime",
+    "Loss",
     "Model",
+    "Momentum",
+    "Nesterov",
     "Quantile",
+    "RMSProp",
+    "Step",
     "fit",
 ]
 

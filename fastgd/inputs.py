@@ -16,13 +16,19 @@ def is_frame(value: Any) -> bool:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
+def is_sparse(value: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
 def matrix(X: Any, name: str = "X") -> tuple[Array, list[Any] | None]:
-    """Return ``X`` as a 2-D array of floats, uncopied if it is one, and its column names."""
+    """Return ``X`` as a 2-D array of numbers or a CSR array, and its column names."""
     names = None
     if is_frame(X):
         names, X = list(X.columns), _frame_values(X, name)
-    elif hasattr(X, "nnz"):
-        raise TypeError(f"{name} is sparse, and fastgd takes dense data. Pass {name}.toarray().")
+    elif is_sparse(X):
+        from fastgd.sparse_inputs import canonical
+
+        return canonical(X, name), None
     X = _array(X, name)
     if X.ndim != 2:
         hint = f" For one feature, pass {name}.reshape(-1, 1)." if X.ndim == 1 else ""
@@ -46,6 +52,8 @@ def matching(
 
 def row_major(X: Array) -> Array:
     """Return ``X`` itself if kernels can read it, or else one copy that they can."""
+    if is_sparse(X):
+        return X
     if X.dtype in _FLOATS and X.flags.c_contiguous and X.flags.aligned:
         return X
     out = np.empty(X.shape, np.float32 if X.dtype.str[1:] in ("f2", "f4", "b1") else np.float64)
@@ -90,6 +98,8 @@ def row_weights(sample_weight: Any, rows: int) -> Floats | None:
 
 def require_usable(values: Array, name: str, names: list[Any] | None = None) -> None:
     """Raise for the first value that is missing, infinite, or too large or small to square."""
+    if is_sparse(values):
+        return _require_usable_entries(values, name)
     step = max(1, 2**20 // max(values[:1].size, 1))
     peaks = np.zeros(values.shape[1:])
     for start in range(0, len(values), step):
@@ -105,8 +115,24 @@ def require_usable(values: Array, name: str, names: list[Any] | None = None) -> 
         raise ValueError(f"{place}: every value is below {SMALLEST:g}. Change the units.")
 
 
-def require_visible(X: Array, name: str, names: list[Any] | None) -> None:
+def _require_usable_entries(X: Any, name: str) -> None:
+    sizes = np.abs(X.data.astype(np.float64))
+    for entry in np.flatnonzero(~(sizes <= LARGEST))[:1]:
+        row = np.searchsorted(X.indptr, entry, side="right") - 1
+        place = f"{name}, row {row}, column {X.indices[entry]}"
+        raise ValueError(
+            f"{place}: the value is {X.data[entry]}. It must be finite, and at most {LARGEST:g}."
+        )
+    peaks = np.zeros(X.shape[1])
+    np.maximum.at(peaks, X.indices, sizes)
+    require_usable(peaks[None], name)
+
+
+def require_visible(X: Any, name: str, names: list[Any] | None) -> None:
     """Raise for a column too small to square. Unlike other bad values, it spoils no sum."""
+    if is_sparse(X):
+        sample = np.abs(X.data[:: X.data.size // 1000 + 1].astype(np.float64))
+        return require_usable(X, name) if ((sample > 0) & (sample < SMALLEST)).any() else None
     peaks = np.abs(X[:: len(X) // 8 + 1]).max(axis=0).astype(np.float64)
     if ((peaks > 0) & (peaks < SMALLEST)).any():
         require_usable(X, name, names)

@@ -147,6 +147,11 @@ class Softmax(NamedTuple):
     classes: int
 
 
-Loss = (
+AnyLoss = (
     Squared | Logistic | Poisson | Huber | SquaredHinge | Quantile | Hinge | RoundedKink | Softmax
 )
+
+
+def is_convex(loss: AnyLoss) -> bool:
+    """Only a user's own loss can fail to be."""
+    return getattr(loss, "convex", True)

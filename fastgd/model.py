@@ -7,7 +7,7 @@ import numpy as np
 
 from fastgd import inputs
 from fastgd.arrays import Array, Floats
-from fastgd.losses import Huber, Quantile
+from fastgd.updates import Resume
 
 
 @dataclass(eq=False, repr=False)
@@ -26,17 +26,19 @@ class Model:
         history: A record for each epoch: the ``objective`` after it, and the ``seconds`` it took.
         status: "converged" if ``tol`` was met, "stopped" if a rule of yours ended the fit, and
             otherwise "max_epochs". A callback sees "running".
+        resume: After a fit at a set rate, what ``init=model`` needs to go on exactly.
     """
 
     coef: Floats
     intercept: float | Floats
     classes: Array | None
     feature_names: list[Any] | None
-    loss: str | Huber | Quantile
+    loss: Any
     solver: str
     objective: float
     history: np.recarray
     status: str
+    resume: Resume | None = None
 
     @property
     def epochs(self) -> int:
@@ -64,13 +66,12 @@ class Model:
     def decision_function(self, X: Any) -> Floats:
         """Return ``x · coef + intercept`` for each row. A frame's columns are matched by name."""
         X, names = inputs.matching(X, self.feature_names, self.coef.shape[-1], "X")
-        scores = np.empty((len(X), *self.coef.shape[:-1]))
-        # Other types become doubles a block at a time, within the cache.
-        step = max(len(X) if X.dtype == np.float64 else 2**16 // X.shape[1], 1)
         with np.errstate(invalid="ignore", over="ignore"):
-            for start in range(0, len(X), step):
-                block = X[start : start + step].astype(np.float64, copy=False)
-                np.matmul(block, self.coef.T, out=scores[start : start + step])
+            # Other dense types become doubles a block at a time, within the cache.
+            whole = X.dtype == np.float64 or inputs.is_sparse(X) or X.size <= 2**16
+            blocks = [X] if whole else np.array_split(X, min(X.size >> 16, len(X)))
+            products = [block @ self.coef.T for block in blocks]
+        scores = products[0] if whole else np.concatenate(products)
         if not np.isfinite(scores).all():
             inputs.require_usable(X, "X", names)
         scores += self.intercept

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from fastgd.updates import NAMED, Update
+
 
 def choice(value: Any, name: str, choices: Collection[str], otherwise: str = "") -> str:
     if isinstance(value, str) and value in choices:
@@ -40,3 +42,15 @@ def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def update_rule(value: Any) -> Update:
+    if not isinstance(value, Update):
+        return NAMED[choice(value, "update", NAMED, ", or one of their objects")]
+    settings = []
+    for name, setting in value._asdict().items():
+        label = f"{type(value).__name__}'s {name}"
+        settings.append(number(setting, label, positive=name == "eps"))
+        if name != "eps" and setting >= 1:
+            raise ValueError(f"{label} must be below 1, not {setting}.")
+    return type(value)(*settings)

@@ -13,8 +13,3 @@ def penalty(weight: Any, l2: Any, l1: Any) -> Any:
 def shrink(weight: Any, amount: Any) -> Any:
     """Move ``weight`` toward zero by ``amount``, and stop at exactly zero."""
     return weight - np.minimum(np.maximum(weight, -amount), amount)
-
-
-def stepped(weight: Any, gradient: Any, rate: float, l2: Any, l1: Any) -> Any:
-    """Take the textbook step: down the gradient of loss and ``l2``, then shrink for ``l1``."""
-    return shrink(weight - rate * (gradient + l2 * weight), rate * l1)

@@ -4,11 +4,12 @@ They compute in the type of ``X``, and return ``(coef, intercept)``.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat
+from itertools import product, repeat
 from typing import Any
 
 import numpy as np
 
+from fastgd import updates
 from fastgd.arrays import Array
 
 Fit = tuple[Array, float]
@@ -83,6 +84,37 @@ def sgd(
             w -= move * x
             b -= move
     return w, float(b)
+
+
+def with_rule(
+    X: Array, y: Array, rates: Iterable[float], size: int, update: Any, l2: float = 0.0
+) -> Fit:
+    """Like ``minibatch`` with the rows in turn, by an update rule as PyTorch defines it."""
+    rule = updates.NAMED.get(update, update) if isinstance(update, str) else update
+    A, penalised = np.column_stack([X, np.ones(len(X))]), np.arange(X.shape[1] + 1) < X.shape[1]
+    w, mean, square = np.zeros((3, A.shape[1]))
+    for count, (rate, first) in enumerate(product(rates, range(0, len(X), size)), 1):
+        rows = slice(first, first + size)
+        step = gradient = (A[rows] @ w - y[rows]) @ A[rows] / len(A[rows]) + l2 * penalised * w
+        if isinstance(rule, updates.Momentum | updates.Nesterov):
+            mean = rule.beta * mean + gradient
+            step = mean if isinstance(rule, updates.Momentum) else gradient + rule.beta * mean
+        elif isinstance(rule, updates.AdaGrad):
+            square = square + gradient**2
+            step = gradient / (np.sqrt(square) + rule.eps)
+        elif isinstance(rule, updates.RMSProp):
+            square = rule.alpha * square + (1 - rule.alpha) * gradient**2
+            step = gradient / (np.sqrt(square) + rule.eps)
+        elif isinstance(rule, updates.Adam):
+            mean = rule.beta1 * mean + (1 - rule.beta1) * gradient
+            square = rule.beta2 * square + (1 - rule.beta2) * gradient**2
+            step = (
+                mean
+                / (1 - rule.beta1**count)
+                / (np.sqrt(square / (1 - rule.beta2**count)) + rule.eps)
+            )
+        w = w - rate * step
+    return w[:-1], float(w[-1])
 
 
 def normal(X: Array, y: Array, l2: float = 0.0) -> Fit:

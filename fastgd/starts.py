@@ -8,15 +8,22 @@ from fastgd import inputs, options
 from fastgd.arrays import Floats
 from fastgd.model import Model
 from fastgd.solvers.problem import Problem
+from fastgd.solvers.routes import Start
 from fastgd.targets import Task
 
 
-def starting_weights(
+def start_from(
     init: Any, problem: Problem, task: Task, names: list[Any] | None, seed: int
-) -> Floats | None:
-    """Return the starting weights, or None if the user gave none."""
+) -> Start:
     if init is None:
-        return None
+        return Start()
+    weights = _weights(init, problem, task, names, seed)
+    same_layout = isinstance(init, Model) and init.feature_names in (names, None)
+    resume = init.resume if same_layout else None
+    return Start(weights, resume if resume and resume.memory[1].shape == weights.shape else None)
+
+
+def _weights(init: Any, problem: Problem, task: Task, names: list[Any] | None, seed: int) -> Floats:
     source, weights = problem.source, np.zeros((problem.outputs, problem.source.width))
     if isinstance(init, str):
         options.choice(init, "init", ["random"], ", None, coefficients or a Model")

@@ -7,11 +7,12 @@ import numpy as np
 
 from fastgd import inputs, options
 from fastgd.arrays import Array, Floats, quantile
+from fastgd.custom import Loss
 from fastgd.losses import (
+    AnyLoss,
     Hinge,
     Huber,
     Logistic,
-    Loss,
     Poisson,
     Quantile,
     Softmax,
@@ -19,7 +20,7 @@ from fastgd.losses import (
     SquaredHinge,
 )
 
-_NAMED: dict[str, Loss] = {
+_NAMED: dict[str, AnyLoss] = {
     "squared": Squared(),
     "logistic": Logistic(),
     "poisson": Poisson(),
@@ -34,12 +35,16 @@ MOST_CLASSES = 10_000
 class Task(NamedTuple):
     """A loss, and for classification the label of each class."""
 
-    loss: Loss
+    loss: AnyLoss
     classes: Array | None
+    own: Loss | None = None  # the user's, if ``loss`` was compiled from one
+    own_intercept: float = 0.0
 
     @property
-    def public_loss(self) -> str | Huber | Quantile:
+    def public_loss(self) -> str | Huber | Quantile | Loss:
         """Return the value of ``fit``'s ``loss`` that gives this same objective."""
+        if self.own:
+            return self.own
         if isinstance(self.loss, Huber | Quantile):
             return self.loss
         kind = Logistic if isinstance(self.loss, Softmax) else type(self.loss)
@@ -66,6 +71,8 @@ class Task(NamedTuple):
 
     def baseline(self, targets: Floats, shares: Floats | None) -> Floats:
         """Return an intercept for each output that is best, or close, when there are no columns."""
+        if self.own:
+            return np.array([self.own_intercept])
         if isinstance(self.loss, Softmax):
             counts = np.bincount(np.maximum(targets, 0).astype(np.intp), shares)
             return np.log(counts) - np.log(counts).mean()
@@ -85,14 +92,24 @@ class Task(NamedTuple):
         return np.array([mean])
 
 
-def task_for(loss: Any, y: Any, rows: int, shares: Floats | None) -> Task:
+def task_for(loss: Any, y: Any, rows: int, shares: Floats | None, automatic: bool) -> Task:
+    if isinstance(loss, Loss):
+        from fastgd.probing import probe
+
+        probed = probe(loss, inputs.vector(y, rows, "y"), shares)
+        if probed.kinked and automatic:
+            raise ValueError(
+                'The loss\'s derivative jumps, and learning_rate="auto" needs a continuous one. '
+                'Set a rate, or use Quantile(q) or "hinge".'
+            )
+        return Task(probed.loss, None, loss, probed.intercept)
     if isinstance(loss, Huber):
         return Task(Huber(options.number(loss.delta, "Huber's delta", positive=True)), None)
     if isinstance(loss, Quantile):
         if options.number(loss.q, "Quantile's q", positive=True) >= 1:
             raise ValueError(f"Quantile's q must be between 0 and 1, not {loss.q}.")
         return Task(Quantile(float(loss.q)), None)
-    named = _NAMED[options.choice(loss, "loss", _NAMED, ", Huber(delta) or Quantile(q)")]
+    named = _NAMED[options.choice(loss, "loss", _NAMED, ", Huber(delta), Quantile(q) or Loss(...)")]
     if not isinstance(named, Logistic | Hinge | SquaredHinge):
         return Task(named, None)
     classes = _classes(inputs.column(y, rows, "y"), shares)

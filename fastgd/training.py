@@ -9,6 +9,7 @@ import numpy as np
 
 from fastgd import inputs, options
 from fastgd.arrays import Array, Floats
+from fastgd.custom import Loss
 from fastgd.errors import CollinearityWarning, ConvergenceWarning
 from fastgd.losses import Hinge, Huber, Quantile
 from fastgd.model import Model
@@ -17,9 +18,11 @@ from fastgd.solvers import loop, routes
 from fastgd.solvers.problem import Problem
 from fastgd.solvers.threshold import robust_huber
 from fastgd.sources.memory import Memory
+from fastgd.sources.sparse import SparseMemory
 from fastgd.sources.threads import available
-from fastgd.starts import starting_weights
+from fastgd.starts import start_from
 from fastgd.targets import Task, task_for
+from fastgd.updates import Plain, Update
 
 MOST_ROWS = 2**32 - 1
 
@@ -29,13 +32,13 @@ def fit(
     y: Any,
     *,
     solver: str = "auto",
-    loss: str | Huber | Quantile = "squared",
+    loss: str | Huber | Quantile | Loss = "squared",
     l2: float = 0.0,
     l1: float = 0.0,
     fit_intercept: bool = True,
     sample_weight: Any = None,
     learning_rate: Literal["auto"] | Schedule = "auto",
-    update: Literal["plain"] = "plain",
+    update: str | Update = "plain",
     batch_size: int = 32,
     max_epochs: int | None = None,
     tol: Literal["auto"] | float | None = "auto",
@@ -55,17 +58,18 @@ def fit(
         weighted mean of loss(y, x·w + b)  +  l2/2 · ‖w‖²  +  l1 · ‖w‖₁
 
     Args:
-        X: A 2-D array or a numeric frame. It is never changed. Row-major floats are not copied.
+        X: A 2-D array, a numeric frame or a SciPy sparse matrix. It is never changed.
         y: A number or a label for each row.
         solver: "auto", "batch", "minibatch", "sgd" or "normal".
         loss: "squared", "logistic", "poisson", "huber", "quantile", "hinge", "squared_hinge",
-            ``Huber(delta)`` or ``Quantile(q)``.
+            ``Huber(delta)``, ``Quantile(q)`` or your own ``Loss``.
         l2, l1: The strengths of the penalties.
         fit_intercept: Whether there is a ``b``.
         sample_weight: A weight of 0 or more for each row.
         learning_rate: "auto" reaches the optimum on raw data. A number or a function of the epoch
             runs the textbook algorithm, ``w -= rate * mean gradient of the batch``.
-        update: The update rule, "plain".
+        update: With a set rate: "plain", "momentum", "nesterov", "adagrad", "rmsprop", "adam", or
+            one of their objects, such as ``Adam(beta1=0.8)``.
         batch_size: Rows in a step of "minibatch".
         max_epochs: By default 10,000, or 1,000 with a set rate or ``tol=None``.
         tol: The objective's allowed excess over its minimum, relative to that minimum. "auto" is
@@ -86,7 +90,7 @@ def fit(
         DivergenceError: If a set rate is too large, naming one that is not.
     """
     options.choice(solver, "solver", routes.SOLVERS)
-    options.choice(update, "update", ["plain"])
+    update = options.update_rule(update)
     options.choice("cpu" if device is None else device, "device", ["cpu"])
     if not (callback is None or callable(callback)):
         raise TypeError(f"callback must be a function, not {callback!r}.")
@@ -94,16 +98,24 @@ def fit(
     threads = available() if threads is None else options.whole(threads, "threads")
     seed = options.whole(seed, "seed", 0)
     schedule = _schedule(learning_rate)
+    if schedule is None and not isinstance(update, Plain):
+        warnings.warn(
+            'With learning_rate="auto" the solver chooses its own steps, and update is not used. '
+            "To run that rule, set a rate.",
+            stacklevel=2,
+        )
 
     X, names = inputs.matrix(X)
     X = _table(X, "X")
     inputs.require_visible(X, "X", names)
-    shares = inputs.row_weights(sample_weight, len(X))
-    task = task_for(loss, y, len(X), shares)
-    targets = task.encode(y, len(X), "y", shares)
-    source = Memory.of(X, targets, shares, intercept, threads)
-    if source.count < len(X):  # no sum will pass over the rows of weight 0
-        inputs.refuse(X, ~np.isfinite(X), "X", "Drop the row, or fill the value in.", names)
+    shares = inputs.row_weights(sample_weight, X.shape[0])
+    task = task_for(loss, y, X.shape[0], shares, schedule is None)
+    targets = task.encode(y, X.shape[0], "y", shares)
+    source = (SparseMemory if inputs.is_sparse(X) else Memory)(
+        X, targets, shares, intercept, threads
+    )
+    if source.count < X.shape[0]:  # no sum will pass over the rows of weight 0
+        inputs.require_usable(X, "X", names)
     problem = Problem(source, task.loss, options.number(l2, "l2"), options.number(l1, "l1"))
 
     if isinstance(tol, str) and tol == "auto":
@@ -119,6 +131,7 @@ def fit(
         options.whole(batch_size, "batch_size"),
         seed if options.flag(shuffle, "shuffle") else None,
         tol,
+        update,
     )
     rules = loop.Rules(
         options.whole(max_epochs, "max_epochs"),
@@ -128,7 +141,7 @@ def fit(
         options.whole(patience, "patience"),
     )
     progress = None if progress is None else options.flag(progress, "progress")
-    start = starting_weights(init, problem, task, names, seed)
+    start = start_from(init, problem, task, names, seed)
 
     def baseline() -> Floats:
         weights = np.zeros((problem.outputs, source.width))
@@ -139,6 +152,10 @@ def fit(
     def to_model(outcome: loop.Outcome) -> Model:
         coef = outcome.weights[:, : source.columns].copy()
         bias = outcome.weights[:, source.columns :].sum(axis=1)
+        history, lowest = outcome.history, getattr(task.loss, "lowest", 0.0)
+        if lowest:  # the solvers saw the user's loss raised by this much
+            history = history.copy()
+            history.objective += lowest
         return Model(
             coef=coef if problem.outputs > 1 else coef[0],
             intercept=bias if problem.outputs > 1 else float(bias[0]),
@@ -146,9 +163,10 @@ def fit(
             feature_names=names,
             loss=task.public_loss,
             solver=plan.solver,
-            objective=outcome.objective,
-            history=outcome.history,
+            objective=outcome.objective + lowest,
+            history=history,
             status=outcome.status,
+            resume=outcome.resume,
         )
 
     try:
@@ -178,10 +196,10 @@ def _schedule(learning_rate: Any) -> Schedule | None:
 
 
 def _table(X: Array, name: str) -> Array:
-    if not X.size:
+    if 0 in X.shape:
         raise ValueError(f"{name} is empty: its shape is {X.shape}.")
-    if len(X) > MOST_ROWS:
-        raise ValueError(f"{name} has {len(X)} rows, and the limit is {MOST_ROWS}.")
+    if X.shape[0] > MOST_ROWS:
+        raise ValueError(f"{name} has {X.shape[0]} rows, and the limit is {MOST_ROWS}.")
     return inputs.row_major(X)
 
 
@@ -191,8 +209,10 @@ def _held_out(validation: Any, task: Task, source: Memory, names: list[Any] | No
     X, names = inputs.matching(validation[0], names, source.columns, "validation X")
     X = _table(X, "validation X")
     inputs.require_usable(X, "validation X", names)
-    targets = task.encode(validation[1], len(X), "validation y")
-    return Memory.of(X, targets, None, source.intercept, source.threads)
+    targets = task.encode(validation[1], X.shape[0], "validation y")
+    return (SparseMemory if inputs.is_sparse(X) else Memory)(
+        X, targets, None, source.intercept, source.threads
+    )
 
 
 def _warn(outcome: loop.Outcome, tol: float | None, names: list[Any] | None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from examples import line, steam
+from examples import line, robust, steam
 from fastgd import datasets, reference
 
 ROOT = Path(__file__).parents[1]
@@ -24,6 +24,14 @@ def test_steam_recipe_stops_far_short(data, capsys):
 def test_steam_without_the_file(capsys):
     steam.main()
     assert capsys.readouterr().out.count("converged") == 3
+
+
+def test_robust_loss_claims_no_global_minimum(capsys):
+    robust.main()
+    text = capsys.readouterr().out
+    slopes = [round(float(row.split()[1])) for row in text.splitlines()[3:7]]
+    assert slopes == [-3, -3, 2, 2]
+    assert "converged" not in text and "local minimum" in text
 
 
 def test_line(tmp_path, capsys):

@@ -14,7 +14,7 @@ import fastgd
 from benchmarks.formulas import pointwise
 from fastgd import reference
 from fastgd.kernels.shuffling import shuffle
-from fastgd.sources.memory import NO_INDICES
+from fastgd.sources.views import NO_INDICES
 from tests.oracle import Objective
 
 LAYOUTS = {

@@ -10,20 +10,38 @@ from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper, kernel
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import LANES, fma, load, load_rows, prefetch, store, sums, zeros
-from fastgd.kernels.rows import Rows, row_at
+from fastgd.kernels.rows import Rows, has_intercept, row_at
 
 
 @helper
-def _add(high: Any, low: Any, term: Any) -> tuple[Any, Any]:
+def add(high: Any, low: Any, term: Any) -> tuple[Any, Any]:
     total = high + term
     taken = total - high
     return total, low + ((high - (total - taken)) + (term - taken))
 
 
 @helper
-def _add_product(high: Any, low: Any, a: Any, b: Any) -> tuple[Any, Any]:
+def add_product(high: Any, low: Any, a: Any, b: Any) -> tuple[Any, Any]:
     product = a * b
-    return _add(high, low + fma(a, b, product * -1.0), product)
+    return add(high, low + fma(a, b, product * -1.0), product)
+
+
+@helper
+def weighted_residual(rows: Rows, row: int, high: float, low: float) -> tuple[float, float, float]:
+    """From a prediction's two parts, return those of the weighted residual, and its square."""
+    high, low = add(high, low, -rows.targets[row])
+    share = rows.shares[row] if len(rows.shares) else 1.0
+    square = share * (high + low) * (high + low)
+    high, low = add_product(0.0, share * low, share, high)
+    return high, low, square
+
+
+@helper
+def centre_gradient(rows: Rows, out: Floats) -> None:
+    one = rows.X.shape[1]
+    for j in range(one if has_intercept(rows) else 0):
+        low = out[1, j] - rows.centre[j] * out[1, one]
+        out[0, j], out[1, j] = add_product(out[0, j], low, -rows.centre[j], out[0, one])
 
 
 @kernel
@@ -43,20 +61,17 @@ def exact_gradient(
         for j in rolled(width, LANES):
             prefetch(rows.X, ahead, j)
             x = load_rows(rows.X, row, j) + load(ones, j)
-            highs, lows = _add_product(highs, lows, x, load(weights, j))
+            highs, lows = add_product(highs, lows, x, load(weights, j))
         store(out, 2 * width, highs)
-        high, low = -rows.targets[index], sums(lows)[0]
-        for lane in range(LANES):
-            high, low = _add(high, low, out[2, lane])
-        share = rows.shares[index] if len(rows.shares) else 1.0
-        squares += share * (high + low) * (high + low)
-        high, low = _add_product(0.0, share * low, share, high)
+        high, low = out[2, 0], sums(lows)[0]
+        for lane in range(1, LANES):
+            high, low = add(high, low, out[2, lane])
+        high, low, square = weighted_residual(rows, index, high, low)
+        squares += square
         for j in rolled(width, LANES):
             x = load_rows(rows.X, row, j) + load(ones, j)
-            highs, lows = _add_product(load(out, j), fma(x, low, load(out, width + j)), x, high)
+            highs, lows = add_product(load(out, j), fma(x, low, load(out, width + j)), x, high)
             store(out, j, highs)
             store(out, width + j, lows)
-    for j in range(columns if columns < width and ones[columns] else 0):
-        low = out[1, j] - rows.centre[j] * out[1, columns]
-        out[0, j], out[1, j] = _add_product(out[0, j], low, -rows.centre[j], out[0, columns])
+    centre_gradient(rows, out)
     return squares

@@ -43,7 +43,7 @@ def kernel(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        key = (*map(type, arguments), getattr(arguments[0], "dtype", None))
+        key = (*map(type, arguments), *(getattr(each, "variant", None) for each in arguments[:2]))
         if key not in compiled:
             compiled.setdefault(key, _specialised(function, arguments))
         return compiled[key](*arguments)
@@ -60,8 +60,10 @@ def _specialised(function: Any, arguments: tuple[Any, ...]) -> Any:
     identity = f"{_sources()}{[numba.typeof(argument) for argument in arguments]}"
     twin = FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+    # A user's own functions are not among the sources, so their code could go stale.
+    cache = not any(getattr(argument, "is_users", False) for argument in arguments)
     try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(twin)
+        return numba.njit(cache=cache, nogil=True, **_OPTIONS)(twin)
     except RuntimeError:  # no folder that the cache could be written to
         return numba.njit(nogil=True, **_OPTIONS)(twin)
 
@@ -69,6 +71,6 @@ def _specialised(function: Any, arguments: tuple[Any, ...]) -> Any:
 @functools.cache
 def _sources() -> str:
     kernels = Path(__file__).parent
-    maths = [kernels.parent / name for name in ("losses.py", "penalties.py")]
+    maths = [kernels.parent / name for name in ("losses.py", "penalties.py", "updates.py")]
     files = sorted(kernels.glob("*.py")) + maths
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -2,14 +2,15 @@
 
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import kernel
-from fastgd.kernels.rows import Rows, Tile, accumulate, gather, predict
+from fastgd.kernels.rows import Rows, Tile, gather
+from fastgd.kernels.storage import accumulate, predict
 from fastgd.kernels.tiles import curvatures, measure
-from fastgd.losses import Loss
+from fastgd.losses import AnyLoss
 
 
 @kernel
 def loss_and_gradient(
-    rows: Rows, start: int, stop: int, loss: Loss, weights: Floats, tile: Tile, gradient: Floats
+    rows: Rows, start: int, stop: int, loss: AnyLoss, weights: Floats, tile: Tile, gradient: Floats
 ) -> float:
     """Return the summed loss, and add its gradient to ``gradient`` unless that is empty."""
     total = 0.0
@@ -27,7 +28,7 @@ def row_curvatures(
     rows: Rows,
     start: int,
     stop: int,
-    loss: Loss,
+    loss: AnyLoss,
     weights: Floats,
     caution: float,
     tile: Tile,

@@ -1,10 +1,14 @@
-"""Weighted sums of products of columns. ``factors`` has a column for each position from ``start``,
-and each of its lines gives a separate result."""
+"""Weighted sums of products of dense columns.
+
+``factors`` has a column for each position from ``start``. Each of its lines gives a separate
+result.
+"""
 
 from typing import NamedTuple
 
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper, kernel
+from fastgd.kernels.dense import coming, group_at, read
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import (
     LANES,
@@ -17,7 +21,7 @@ from fastgd.kernels.packs import (
     store,
     zeros,
 )
-from fastgd.kernels.rows import Rows, Tile, coming, gather, group_at, locate, read, row_at
+from fastgd.kernels.rows import Rows, Tile, gather, locate, row_at
 
 
 class Panel(NamedTuple):

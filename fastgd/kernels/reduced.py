@@ -2,35 +2,81 @@
 
 Each step follows the full gradient at the anchor, plus the change in its own batch's gradient since
 the anchor. The noise vanishes as the anchor nears the optimum.
+
+The state is that of the rule ``Pulled``. Its weights are the move from the anchor, kept apart from
+the anchor so that tiny steps are not rounded away.
 """
 
 from typing import NamedTuple
 
 from fastgd.arrays import Floats
-from fastgd.kernels.compiling import helper, kernel
+from fastgd.kernels.compiling import helper, kernel, method
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.matrices import multiply
 from fastgd.kernels.packs import LANES, fma, load, store, zeros
-from fastgd.kernels.rows import Part, Rows, Tile, accumulate, gather, predict, within
+from fastgd.kernels.rows import Part, Rows, Tile, gather, within
+from fastgd.kernels.steps import State, wake_all
+from fastgd.kernels.storage import accumulate, predict, step, wake
 from fastgd.kernels.tiles import to_slopes
-from fastgd.losses import Loss
+from fastgd.losses import AnyLoss
+from fastgd.updates import Pulled
+
+prepare, take = method("prepare"), method("take")
 
 
-class Walk(NamedTuple):
-    """An epoch's fixed inputs and its state. Each matrix has a padded line for each output."""
+class Scaled(NamedTuple):
+    """Steps at a rate for each weight. On sparse rows they are lazy."""
 
-    anchor: Floats
-    pull: Floats  # the full gradient
-    l2: Floats
-    scale: Floats  # the rate for each weight
-    matrices: Floats  # a stack, applied in turn to precondition each step
-    moved: Floats  # from the anchor. Kept apart from it, so that tiny steps are not rounded away
-    gradient: Floats  # zero between steps
+    size: int
+
+    def prepare(self, rows: Rows, tile: Tile, part: Part, state: State) -> None:
+        wake(rows, tile, part, Pulled(), state, 1.0)
+
+    def take(self, rows: Rows, state: State, filled: int, last: bool) -> None:
+        step(rows, Pulled(), state, 1.0, 1.0 / self.size)
+        if last:
+            wake_all(Pulled(), state, 1.0)
+
+
+class Preconditioned(NamedTuple):
+    """Steps that first pass through a stack of matrices."""
+
+    size: int
+    matrices: Floats
     spare: Floats
+
+    def prepare(self, rows: Rows, tile: Tile, part: Part, state: State) -> None:
+        """Every step moves every weight."""
+
+    def take(self, rows: Rows, state: State, filled: int, last: bool) -> None:
+        source, target, width = state.gradient, self.spare, len(state.l2)
+        # A short last batch counts for less, so that its few rows cannot throw the epoch off.
+        share, fullness = 1.0 / self.size, filled / self.size
+        for line in rolled(source.size, width):
+            for j in rolled(width, LANES):
+                at = line + j
+                steady = fma(load(state.l2, j), load(state.weights, at), load(state.first, at))
+                store(source, at, fma(load(source, at), share, steady * fullness))
+        for k in range(len(self.matrices)):
+            multiply(self.matrices[k], source, target)
+            source, target = target, source
+        for j in rolled(source.size, LANES):
+            store(
+                state.weights, j, load(state.weights, j) - load(state.second, j) * load(source, j)
+            )
+            store(state.gradient, j, zeros(1))
 
 
 @kernel
-def walk(rows: Rows, start: int, stop: int, size: int, loss: Loss, state: Walk, tile: Tile) -> None:
+def walk(
+    rows: Rows,
+    steps: Scaled | Preconditioned,
+    start: int,
+    stop: int,
+    loss: AnyLoss,
+    state: State,
+    tile: Tile,
+) -> None:
     batch = start
     for first in range(start, stop, len(tile.targets)):
         count = min(len(tile.targets), stop - first)
@@ -41,18 +87,19 @@ def walk(rows: Rows, start: int, stop: int, size: int, loss: Loss, state: Walk, 
                 tile.anchored_slopes[output, i] = tile.anchored[output, i]
         to_slopes(loss, tile.anchored_slopes, tile, (0, count), False)
         while batch < first + count:
-            end = min(batch + size, stop)
-            _add_change(rows, (max(batch - first, 0), min(end - first, count)), loss, state, tile)
+            end = min(batch + steps.size, stop)
+            part = max(batch - first, 0), min(end - first, count)
+            prepare(steps, rows, tile, part, state)
+            _add_change(rows, part, loss, state, tile)
             if end > first + count:
                 break
-            # A short last batch counts for less, so that its few rows cannot throw the epoch off.
-            _step(state, 1.0 / size, (end - batch) / size)
+            take(steps, rows, state, end - batch, end > rows.last)
             batch = end
 
 
 @helper
-def _add_change(rows: Rows, part: Part, loss: Loss, state: Walk, tile: Tile) -> None:
-    predict(rows, tile, part, state.moved, tile.scores, False)
+def _add_change(rows: Rows, part: Part, loss: AnyLoss, state: State, tile: Tile) -> None:
+    predict(rows, tile, part, state.weights, tile.scores, False)
     for output in range(len(tile.scores)):
         for i in within(part):
             tile.scores[output, i] += tile.anchored[output, i]
@@ -61,17 +108,3 @@ def _add_change(rows: Rows, part: Part, loss: Loss, state: Walk, tile: Tile) -> 
         for i in within(part):
             tile.scores[output, i] -= tile.anchored_slopes[output, i]
     accumulate(rows, tile, part, tile.scores, state.gradient)
-
-
-@helper
-def _step(state: Walk, per_row: float, fullness: float) -> None:
-    source, target = state.gradient, state.spare
-    for j in rolled(source.size, LANES):
-        steady = fma(load(state.l2, j), load(state.moved, j), load(state.pull, j))
-        store(source, j, fma(load(source, j), per_row, steady * fullness))
-    for k in range(len(state.matrices)):
-        multiply(state.matrices[k], source, target)
-        source, target = target, source
-    for j in rolled(source.size, LANES):
-        store(state.moved, j, load(state.moved, j) - load(state.scale, j) * load(source, j))
-        store(state.gradient, j, zeros(1))

@@ -1,40 +1,43 @@
-"""Dense rows, and the two things that training does with them: predict, and add to a gradient.
+"""A table as kernels see it.
 
-Rows are visited by *position*, in tiles that stay in the cache between the two, and four at a time
-within a tile. All arithmetic is in doubles, whatever the rows hold.
+Rows are visited by *position*, in tiles that stay in the cache while they are worked on. All
+arithmetic is in doubles, whatever the rows hold.
 """
 
 from typing import Any, NamedTuple
 
 from fastgd.arrays import Array, Floats, Indices
 from fastgd.kernels.compiling import helper
-from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import (
-    LANES,
-    combine,
-    fma,
-    load,
-    load_rows,
-    numbers,
     prefetch,
-    store,
-    sums,
-    zeros,
 )
 
-Group = tuple[int, ...]  # where some rows start in X
 Part = tuple[int, int]  # a start and a stop within a tile
 
 
-class Rows(NamedTuple):
-    """A table as kernels see it.
+class Csr(NamedTuple):
+    """Compressed sparse rows, whose indices are in range, sorted and unique."""
 
-    ``centre`` is subtracted from every row as it is read, and is padded to whole vectors, as
+    data: Array
+    indices: Indices
+    indptr: Array
+    shape: tuple[int, int]
+
+    @property
+    def dtype(self) -> Any:
+        return "sparse", self.data.dtype
+
+
+class Rows(NamedTuple):
+    """A matrix, its targets, and the order to visit them in.
+
+    ``centre`` is subtracted from every dense row as it is read, and is padded to whole vectors, as
     weights are. The entry after the last column is -1 if there is an intercept: X reads as 0 there,
     so a column of ones appears that is stored nowhere.
     """
 
-    X: Array
+    X: Any  # a row-major array, or a Csr
+    stride: int  # from one row's start to the next: in X if dense, and in ``indptr`` if not
     centre: Floats
     targets: Floats
     shares: Floats  # each row's weight; empty if all are 1
@@ -42,7 +45,8 @@ class Rows(NamedTuple):
     last: int  # the last position
 
     @property
-    def dtype(self) -> Any:
+    def variant(self) -> Any:
+        """What tells this apart from its class's other compiled forms."""
         return self.X.dtype
 
 
@@ -52,7 +56,7 @@ class Tile(NamedTuple):
     Scores have a line for each output, long enough for a last group to overhang.
     """
 
-    starts: Array  # where each row starts in X, for this tile and some way beyond
+    starts: Array  # where each row starts, for this tile and some way beyond
     targets: Floats
     shares: Floats
     scores: Floats
@@ -69,23 +73,22 @@ def row_at(rows: Rows, position: int) -> int:
 
 
 @helper
-def read(rows: Rows, group: Group, column: int) -> Any:
-    """Return a pack with one centred vector of each row of ``group``."""
-    return load_rows(rows.X, group, column) - load(rows.centre, column)
+def has_intercept(rows: Rows) -> bool:
+    return rows.X.shape[1] < len(rows.centre) and rows.centre[rows.X.shape[1]] != 0.0
 
 
 @helper
 def locate(rows: Rows, start: int, count: int, tile: Tile) -> None:
     """Find ``count`` positions' rows, and those that will be prefetched meanwhile."""
-    columns, wanted = rows.X.shape[1], count + 4 + len(tile.targets)
+    stride, wanted = rows.stride, count + 4 + len(tile.targets)
     there = min(wanted, rows.last + 1 - start)
     if len(rows.order):
         order = rows.order[start:]
         for i in range(there):
-            tile.starts[i] = order[i] * columns
+            tile.starts[i] = order[i] * stride
     else:
         for i in range(there):
-            tile.starts[i] = (start + i) * columns
+            tile.starts[i] = (start + i) * stride
     for i in range(there, wanted):  # so that groups may overhang the end
         tile.starts[i] = tile.starts[there - 1]
 
@@ -111,57 +114,6 @@ def _copy(rows: Rows, values: Floats, start: int, count: int, out: Floats) -> No
         stretch = values[start:]
         for i in range(count):
             out[i] = stretch[i]
-
-
-@helper
-def group_at(tile: Tile, i: int) -> Group:
-    return numbers(tile.starts, i, 4)
-
-
-@helper
-def coming(rows: Rows, tile: Tile, i: int) -> tuple[Group, int]:
-    """Return four places to prefetch during a group, and how far they move with each column.
-
-    Memory is a third faster read as one stream than as four, which rows in turn allow.
-    """
-    group = group_at(tile, i + len(tile.targets))
-    if len(rows.order):
-        prefetch(rows.X, group, rows.X.shape[1] - 1)
-        return group, 1
-    return (group[0], group[0] + LANES, group[0] + 2 * LANES, group[0] + 3 * LANES), 4
-
-
-@helper
-def predict(
-    rows: Rows, tile: Tile, part: Part, weights: Floats, scores: Floats, fetch: bool
-) -> None:
-    """Write each output's score for part of a tile. The tile's first reader should ``fetch``."""
-    width = len(rows.centre)
-    for output in range(len(weights)):
-        for offset in rolled(part[1] - part[0], 4):
-            i = part[0] + offset
-            group, products = group_at(tile, i), zeros(4)
-            places, pace = coming(rows, tile, i) if fetch else (group, 0)
-            for column in rolled(width, LANES):
-                if fetch:
-                    prefetch(rows.X, places, pace * column)
-                weight = load(weights, output * width + column)
-                products = fma(read(rows, group, column), weight, products)
-            store(scores, output * scores.shape[1] + i, sums(products))
-
-
-@helper
-def accumulate(rows: Rows, tile: Tile, part: Part, slopes: Floats, gradient: Floats) -> None:
-    """Add each row of part of a tile, times its slope for each output, to ``gradient``."""
-    width = len(rows.centre)
-    for output in range(len(gradient)):
-        store(slopes, output * slopes.shape[1] + part[1], (0.0, 0.0, 0.0))
-        for offset in rolled(part[1] - part[0], 4):
-            i = part[0] + offset
-            group, factors = group_at(tile, i), numbers(slopes, output * slopes.shape[1] + i, 4)
-            for column in rolled(width, LANES):
-                at = output * width + column
-                store(gradient, at, combine(read(rows, group, column), factors, load(gradient, at)))
 
 
 @helper

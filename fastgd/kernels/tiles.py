@@ -9,7 +9,7 @@ from fastgd.kernels.compiling import helper, method, operation
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import LANES, load, sums, zeros
 from fastgd.kernels.rows import Part, Tile, within
-from fastgd.losses import Loss, Softmax
+from fastgd.losses import AnyLoss, Softmax
 
 value = method("value")
 derivative = method("derivative")
@@ -23,7 +23,7 @@ def _or_softmax(scalar: Any) -> Any:
 
 
 @_or_softmax
-def to_slopes(loss: Loss, scores: Floats, tile: Tile, part: Part, measure: bool) -> None:
+def to_slopes(loss: AnyLoss, scores: Floats, tile: Tile, part: Part, measure: bool) -> None:
     """Replace scores by weighted derivatives. If ``measure``, leave the losses in ``spare[0]``."""
     for i in within(part):
         score, target = scores[0, i], tile.targets[i]
@@ -33,7 +33,7 @@ def to_slopes(loss: Loss, scores: Floats, tile: Tile, part: Part, measure: bool)
 
 
 @helper
-def measure(loss: Loss, scores: Floats, tile: Tile, count: int) -> float:
+def measure(loss: AnyLoss, scores: Floats, tile: Tile, count: int) -> float:
     """Replace scores by weighted derivatives, and return the weighted sum of their losses."""
     to_slopes(loss, scores, tile, (0, count), True)
     total, whole = zeros(1), count & -LANES
@@ -46,7 +46,7 @@ def measure(loss: Loss, scores: Floats, tile: Tile, count: int) -> float:
 
 
 @_or_softmax
-def curvatures(loss: Loss, tile: Tile, count: int, caution: float, out: Floats, at: int) -> None:
+def curvatures(loss: AnyLoss, tile: Tile, count: int, caution: float, out: Floats, at: int) -> None:
     """Write the weighted second derivatives at ``tile.scores`` to ``out``, from column ``at``.
 
     Where a loss is nearly straight, Newton's step overshoots. So each is at least ``caution`` times

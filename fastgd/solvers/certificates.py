@@ -59,7 +59,14 @@ def gradient_gap(problem: Problem, point: Point, diagonal: Diagonal, scales: Sca
     change = move * (gradient + 0.5 * bends * move) + l1 * (
         np.abs(weights + move) - np.abs(weights)
     )
-    return min(point.objective, float(np.nan_to_num(-change.sum(), nan=np.inf)))
+    gap = -change.sum()
+    if problem.l1:  # the weights share that reach, so only the steepest of them can use it all
+        w, pull = weights[:, :columns], gradient[:, :columns]
+        spare = max(np.abs(pull).max() - problem.l1, 0.0) * reach
+        gap = np.fmin(
+            gap, np.vdot(pull, w) + problem.l1 * np.abs(w).sum() + spare - change[:, columns:].sum()
+        )
+    return min(point.objective, float(np.nan_to_num(gap, nan=np.inf)))
 
 
 def explains(metric: Full, point: Point, diagonal: Diagonal) -> bool:

@@ -14,23 +14,6 @@ LARGEST_HESSIAN = 2048  # weights; 32 MB
 _PYTHON = 1e6  # an epoch's overhead. Work is counted in matrix entries read
 
 
-def typical_rows(problem: Problem) -> Floats:
-    """Return 15 rows spread over the table, with each column sorted."""
-    count = problem.source.count
-    return np.sort(problem.source.values(slice(0, count, -(-count // 15))), axis=0)
-
-
-def centred(problem: Problem) -> Problem:
-    """Return the problem with a typical value subtracted from each column, as the rows are read.
-
-    A median is a value of the column, so a constant becomes exactly 0, and outliers cost no digits.
-    """
-    if not problem.source.intercept:
-        return problem
-    rows = typical_rows(problem)
-    return problem.on(problem.source.centred(rows[len(rows) // 2]))
-
-
 class Conditioner:
     """Keeps the metric for one descent.
 
@@ -47,11 +30,10 @@ class Conditioner:
         self.epoch = self.age = 0
         source, outputs = problem.source, problem.outputs
         steps = source.count / goal.batch if goal.batch else 0
-        self._epoch_work = _PYTHON + outputs * (source.count * (source.width + 8) + 300 * steps)
+        self._epoch_work = _PYTHON + outputs * (source.count * source.row_work + 300 * steps)
         self._row_work = source.hessian_work(outputs)
-        passes = (
-            1.5 if isinstance(problem.loss, Squared) else 0.5
-        )  # its Hessian is needed only once
+        # Squared loss needs its Hessian only once, so it can afford a larger sample.
+        passes = 1.5 if isinstance(problem.loss, Squared) else 0.5
         self.rows = self._capped(max(passes * self._epoch_work / self._row_work, 20 * problem.size))
         self._patience = self._cost() + 2 * steps * problem.size**2 / self._epoch_work
         if problem.size <= SMALL or self._patience <= 8:
@@ -73,9 +55,7 @@ class Conditioner:
 
     def scales(self, point: Point) -> certificates.Scales:
         floor = self.floor(point)
-        if (
-            self.curvature
-        ):  # so much rounding could hide a flat direction, and the Hessian can judge
+        if self.curvature:  # more rounding could hide a flat direction, and the Hessian can judge
             floor = min(floor, 1e-20 * point.objective)
         if isinstance(self.problem.loss, Squared):
             return certificates.Scales(self._first_variances, 1.0, floor)
@@ -90,8 +70,8 @@ class Conditioner:
     @cached_property
     def _ordinary_variances(self) -> Floats:
         """Return the first variances, less any that outliers have inflated."""
-        rows = np.sort(np.abs(typical_rows(self.problem)), axis=0)
-        large = np.where(rows[-2:][0] > 0, rows[-2:][0], np.inf)
+        sizes = self.problem.source.ordinary_sizes()
+        large = np.where(sizes > 0, sizes, np.inf)
         loss = self.problem.loss
         bend = 1.0 / loss.width if isinstance(loss, RoundedKink) else 1.0
         variances = self._first_variances.copy()

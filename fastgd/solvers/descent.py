@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import Logistic, Softmax, Squared
+from fastgd.losses import Logistic, Softmax, Squared, is_convex
 from fastgd.solvers.certificates import allowance
 from fastgd.solvers.conditioning import Conditioner
 from fastgd.solvers.faces import Face
@@ -24,6 +24,10 @@ from fastgd.solvers.stochastic import Walker
 SEPARABLE = (
     "the classes are perfectly separable, so the loss has no minimum and the coefficients would "
     "grow for ever. This model separates them. For a well-defined one, pass a penalty: l2=1e-4."
+)
+LOCAL = (
+    "the loss is not convex. The fit is at a local minimum, and a lower one may exist. Try several "
+    "values of init."
 )
 STALLED = "rounding error stops any further progress, or any proof that there is none to make."
 
@@ -59,11 +63,15 @@ def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
         allowed = allowance(point, goal.tol) + conditioner.floor(point) * (100 if idle >= 10 else 1)
         metric = conditioner.diagonal
         converged = (
-            conditioner.proves(point, estimate, allowed) if goal.proven else estimate <= allowed
+            conditioner.proves(point, estimate, allowed)
+            if goal.proven and is_convex(problem.loss)
+            else estimate <= allowed
         )
         obstacle = ""
         if goal.tol and _separates(problem, point):
             converged, obstacle = False, SEPARABLE
+        elif converged and goal.proven and not is_convex(problem.loss):
+            converged, obstacle = False, LOCAL
         elif not converged and idle >= 40:
             obstacle = STALLED
         yield Report(

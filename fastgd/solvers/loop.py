@@ -10,6 +10,7 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.solvers.problem import Report, Reports
+from fastgd.updates import Resume
 
 _HISTORY = np.dtype((np.record, [("objective", np.float64), ("seconds", np.float64)]))
 
@@ -20,6 +21,7 @@ class Outcome(NamedTuple):
     history: np.recarray
     status: str
     report: Report
+    resume: Resume | None = None
 
 
 class Rules(NamedTuple):

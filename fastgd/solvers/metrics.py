@@ -42,6 +42,13 @@ class Diagonal(NamedTuple):
             out[:, :-1] -= gradient[:, -1:] * self.means
         return out
 
+    def uncentred(self) -> "Diagonal":
+        """Return the metric that only scales."""
+        offsets = np.zeros_like(self.variances)
+        offsets[:, : len(self.means)] = self.means**2 * self.variances[:, -1:]
+        inverse = self.inverse / (1.0 + offsets * self.inverse)
+        return Diagonal(0.0 * self.means, self.variances + offsets, inverse, self.magnitudes)
+
     def solve(self, gradient: Floats) -> Floats:
         return recentred(self.centred(gradient) * self.inverse, -self.means)
 

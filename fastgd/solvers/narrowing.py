@@ -1,7 +1,6 @@
 """Two ways to solve a wide problem through a narrow one."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,6 +8,7 @@ import scipy.linalg
 
 from fastgd.arrays import Floats
 from fastgd.solvers import metrics
+from fastgd.solvers.conditioning import LARGEST_HESSIAN
 from fastgd.solvers.descent import descend
 from fastgd.solvers.problem import Goal, Problem, Report, Reports, require_finite
 
@@ -26,7 +26,7 @@ def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -
         0
     ]
     del rows
-    narrow = problem.on(source.with_columns(lambda x: (x - source.centre) @ basis, source.count))
+    narrow = problem.on(source.in_basis(basis))
     start = np.hstack([weights[:, : source.columns] @ basis, weights[:, source.columns :]])
     floor = 1e-26 * problem.objective(np.zeros_like(weights))
     for report in solve(narrow, start, goal):
@@ -63,7 +63,7 @@ def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
     source, columns = problem.source, problem.source.columns
     scales = np.sqrt(metrics.diagonal(problem, weights, 1.0).inverse.max(axis=0)[:columns])
     solved: Report | None = None
-    chosen = np.arange(0)
+    chosen, thinned = np.arange(0), False
     for _ in range(50):
         gradient = require_finite(problem.at(weights).gradient)
         excess = np.abs(gradient).max(axis=0)[:columns] - problem.l1
@@ -73,15 +73,17 @@ def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
         active = weights[:, :columns].any(axis=0)
         wanted = int((active | (excess > 0)).sum())
         size = min(max(100, 2 * int(active.sum())), wanted + 50)
-        if size > columns // 2:
-            break
+        if source.is_sparse:  # a copy costs several passes, so take all the candidates at once
+            size = wanted + wanted // 4 + 50
+        if size > columns // 2 and not size <= LARGEST_HESSIAN < columns:
+            if thinned:
+                break
+            size, thinned = columns, True  # a rough solution has fewer
         chosen = np.sort(np.argsort(-np.where(active, np.inf, excess * scales))[:size])
         kept = np.append(chosen, np.arange(columns, source.width))
-        narrow = source.with_columns(partial(np.take, indices=chosen, axis=1), size)
-        stage = goal if wanted <= size else goal._replace(tol=1e-3, proven=False)
-        for report in descend(
-            problem.on(narrow.centred(source.centre[chosen])), weights[:, kept], stage
-        ):
+        narrow = problem.on(source.with_columns(chosen)) if size < columns else problem
+        stage = goal if wanted <= size < columns else goal._replace(tol=1e-3, proven=False)
+        for report in descend(narrow, weights[:, kept], stage):
             weights = np.zeros_like(weights)
             weights[:, kept] = report.weights
             yield report._replace(weights=weights, converged=False, obstacle="")

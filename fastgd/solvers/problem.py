@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import Loss, Softmax
+from fastgd.losses import AnyLoss, Softmax
 from fastgd.penalties import penalty
 from fastgd.sources.memory import Memory
 
@@ -23,19 +23,19 @@ class Point(NamedTuple):
 class Problem:
     """The objective: the source's mean loss, plus penalties on all weights but the intercept."""
 
-    def __init__(self, source: Memory, loss: Loss, l2: float, l1: float) -> None:
+    def __init__(self, source: Memory, loss: AnyLoss, l2: float, l1: float) -> None:
         self.source, self.loss, self.l2, self.l1 = source, loss, l2, l1
         self.outputs = loss.classes if isinstance(loss, Softmax) else 1
         self.size = self.outputs * source.width
-        # More columns than rows, and too many for a Hessian to be cheap.
-        self.is_wide = source.columns > max(source.count, SMALL)
+        # More dense columns than rows, and too many for a Hessian to be cheap.
+        self.is_wide = source.columns > max(source.count, SMALL) and not source.is_sparse
         self.l2s, self.l1s = np.zeros((2, source.width))
         self.l2s[: source.columns], self.l1s[: source.columns] = l2, l1
 
     def on(self, source: Memory) -> "Problem":
         return Problem(source, self.loss, self.l2, self.l1)
 
-    def with_loss(self, loss: Loss) -> "Problem":
+    def with_loss(self, loss: AnyLoss) -> "Problem":
         return Problem(self.source, loss, self.l2, self.l1)
 
     def objective(self, weights: Floats) -> float:

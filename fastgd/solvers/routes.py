@@ -1,19 +1,22 @@
 """Which solver to run, and how to start it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fastgd import schedules
 from fastgd.arrays import Floats
-from fastgd.losses import Squared
+from fastgd.losses import Squared, is_convex
 from fastgd.schedules import Schedule
-from fastgd.solvers import loop
+from fastgd.solvers import loop, textbook
 from fastgd.solvers.automatic import by_descent, by_normal_equation
 from fastgd.solvers.problem import Goal, Problem, Reports
 from fastgd.solvers.stability import Guard, Target
-from fastgd.solvers.textbook import Textbook
+from fastgd.sources.stepping import Recipe, fastest_stepper
 from fastgd.sources.visits import Visits
+from fastgd.updates import Plain, Resume, Update
 
 SOLVERS = ("auto", "batch", "minibatch", "sgd", "normal")
 LARGEST_NORMAL = 10_000  # rows or columns, whichever are fewer
@@ -26,6 +29,12 @@ class Plan(NamedTuple):
     batch_size: int
     seed: int | None  # None for the rows in turn
     tol: float | None
+    update: Update
+
+
+class Start(NamedTuple):
+    weights: Floats | None = None  # None if the user gave none
+    resume: Resume | None = None
 
 
 def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epochs: bool) -> str:
@@ -37,7 +46,7 @@ def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epoch
         obstacle = "cannot apply l1"
     elif schedule is not None:
         obstacle = "takes no learning_rate"
-    elif min(source.columns, source.count) > LARGEST_NORMAL:
+    elif (source.count if problem.is_wide else source.columns) > LARGEST_NORMAL:
         obstacle = f"is limited to {LARGEST_NORMAL} columns"
     if solver == "normal" and obstacle:
         raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
@@ -50,7 +59,7 @@ def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epoch
 def follow(
     plan: Plan,
     problem: Problem,
-    init: Floats | None,
+    init: Start,
     baseline: Callable[[], Floats],
     rules: loop.Rules,
     progress: bool | None,
@@ -58,29 +67,54 @@ def follow(
     """Run the plan. ``baseline`` gives the best model that ignores the columns."""
     batch = {"sgd": 1, "minibatch": plan.batch_size}.get(plan.solver)
     if plan.schedule is not None:
-        start = np.zeros((problem.outputs, problem.source.width)) if init is None else init
-        visits = Visits(problem.source, batch or problem.source.count, plan.seed)
-        target = None
-        if plan.tol is not None:
-            target = Target(
-                problem, plan.tol, lambda tol: by_descent(problem, baseline(), Goal(tol))
-            )
-        guard = Guard(problem, visits.batch)
-        textbook = Textbook(problem, plan.schedule, visits, rules.max_epochs)
-        reports = textbook.descend(start, guard, target, rules.watch_each_epoch)
-        outcome = loop.run(reports, rules, lambda: problem.objective(start), progress)
-        guard.judge(outcome.objective, len(outcome.history))
-        return outcome
+        return _textbook(plan, problem, init, batch, baseline, rules, progress)
     start = baseline()
     if plan.solver == "normal":
         reports = by_normal_equation(problem, start, Goal(plan.tol or 1e-6))
     else:
-        if init is not None and problem.objective(init) <= problem.objective(start):
-            start = init
+        if init.weights is not None:
+            helps = problem.objective(init.weights) <= problem.objective(start)
+            start = init.weights if helps or not is_convex(problem.loss) else start
         reports = by_descent(problem, start, Goal(plan.tol or 0.0, batch, plan.seed))
         if plan.tol is None:
             reports = _endless(reports)
     return loop.run(reports, rules, lambda: problem.objective(start), progress)
+
+
+def _textbook(
+    plan: Plan,
+    problem: Problem,
+    init: Start,
+    batch: int | None,
+    baseline: Callable[[], Floats],
+    rules: loop.Rules,
+    progress: bool | None,
+) -> loop.Outcome:
+    assert plan.schedule is not None
+    start = (
+        np.zeros((problem.outputs, problem.source.width)) if init.weights is None else init.weights
+    )
+    visits = Visits(problem.source, batch or problem.source.count, plan.seed)
+    recipe = Recipe(problem.loss, plan.update, problem.l2s, problem.l1s)
+    stepper, first = fastest_stepper(visits, recipe, start, rules.max_epochs), 0
+    if init.resume:
+        first = init.resume.epochs
+        if type(init.resume.update) is type(plan.update):
+            stepper.remember(*init.resume.memory)
+    target = None
+    if plan.tol is not None:
+        target = Target(problem, plan.tol, lambda tol: by_descent(problem, baseline(), Goal(tol)))
+    noiseless = visits.steps == 1 and isinstance(plan.update, Plain)
+    guard, epochs = Guard(problem, visits.batch, noiseless), range(first, first + rules.max_epochs)
+    rates = partial(schedules.rates, plan.schedule)
+    reports = textbook.descend(stepper, rates, epochs, guard, target, rules.watch_each_epoch)
+    outcome = loop.run(reports, rules, lambda: problem.objective(start), progress)
+    guard.judge(outcome.objective, len(outcome.history))
+    if outcome.weights is not outcome.report.weights:  # validation went back to earlier weights
+        return outcome
+    return outcome._replace(
+        resume=Resume(first + len(outcome.history), plan.update, stepper.memory())
+    )
 
 
 def _endless(reports: Reports) -> Reports:

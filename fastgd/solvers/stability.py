@@ -19,8 +19,10 @@ class Guard:
     A falling rate may recover from a bad start, so mere growth is judged only at the end.
     """
 
-    def __init__(self, problem: Problem, batch: int) -> None:
+    def __init__(self, problem: Problem, batch: int, noiseless: bool) -> None:
         self.problem, self.batch = problem, batch
+        # Plain full-batch steps on a parabola go downhill unless they diverge.
+        self.tolerated = 1.0 if noiseless and isinstance(problem.loss, Squared) else 10.0
         self.start = math.nan
         self.largest_rate = 0.0
 
@@ -40,9 +42,8 @@ class Guard:
         if objective <= self.start * growth:
             return
         problem = self.problem
-        noiseless = isinstance(problem.loss, Squared) and self.batch == problem.source.count
         nothing = problem.objective(np.zeros((problem.outputs, problem.source.width)))
-        limit = max(self.start, nothing) * max(growth, 1.0 if noiseless else 10.0)
+        limit = max(self.start, nothing) * max(growth, self.tolerated)
         if objective > limit and self.largest_rate > stable_rate(problem, self.batch):
             raise self._error(epochs, objective)
 

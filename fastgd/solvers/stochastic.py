@@ -29,6 +29,8 @@ class Walker:
         means = np.zeros(problem.source.columns)
         matrices: Floats
         if isinstance(metric, Diagonal):
+            if problem.source.is_sparse:  # a centred step would touch every column
+                metric = metric.uncentred()
             # Columns that move together can have all the curvature in one direction.
             rate = 1.0 / (np.vdot(metric.variances, metric.inverse) + 1 + steps / self.boldness)
             means, scale, matrices = metric.means, metric.inverse, np.empty((0, 0, 0))

@@ -8,7 +8,8 @@ import numpy as np
 from fastgd.arrays import Array, Floats
 from fastgd.kernels.matrices import to_blocks
 from fastgd.kernels.packs import LANES
-from fastgd.kernels.rows import Rows, Tile
+from fastgd.kernels.rows import Csr, Rows, Tile
+from fastgd.kernels.steps import State
 
 
 def rounded_up(count: int) -> int:
@@ -42,11 +43,21 @@ def blocked(matrices: list[Floats], outputs: int, width: int) -> Floats:
 
 def new_tile(rows: Rows, outputs: int, length: int = 0) -> Tile:
     """Return scratch space for as many rows as fit the first cache level with ease."""
-    length = length or min(max(10_000 // rows.X.strides[0] & -LANES, LANES), 64)
+    row_bytes = 600 if isinstance(rows.X, Csr) else rows.X.shape[1] * rows.X.itemsize
+    length = length or min(max(10_000 // row_bytes & -LANES, LANES), 64)
     starts, lines = np.empty(2 * length + 4, np.int64), aligned(5 + 3 * outputs, length + LANES)
     lines[1] = 1.0
     scores = lines[5:].reshape(3, outputs, -1)
     return Tile(starts, lines[0, :length], lines[1], scores[0], scores[1], scores[2], lines[2:5])
+
+
+def new_state(rows: Rows, weights: Floats, l2: Floats, l1: Floats | float) -> State:
+    outputs, width = weights.shape
+    lines = aligned(5 * outputs + 2, rounded_up(width))
+    lines[:outputs, :width], lines[-2, :width], lines[-1, :width] = weights, l2, l1
+    lazy = rows.X.shape[1] if isinstance(rows.X, Csr) else 0
+    counters = np.zeros(2, np.int64), np.zeros(lazy, np.int64), np.empty(lazy + 1, np.uint32)
+    return State._make([*lines[:-2].reshape(5, outputs, -1), lines[-2], lines[-1], *counters])
 
 
 def read_only(array: Array) -> Array:

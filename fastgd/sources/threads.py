@@ -13,7 +13,7 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
-# Work is counted in matrix entries read, which take about 0.2 ns each.
+# Work is counted in matrix entries read.
 _WORTH_A_THREAD = 2**19
 CALL = 2**24  # the most in one compiled call, so that Ctrl-C is seen soon
 

@@ -6,10 +6,10 @@ from concurrent.futures import Future
 import numpy as np
 
 from fastgd.arrays import Floats, Indices
-from fastgd.kernels import reduced, shuffling, textbook
-from fastgd.losses import Loss
+from fastgd.kernels import reduced, shuffling
+from fastgd.losses import AnyLoss
 from fastgd.sources import threads
-from fastgd.sources.layout import aligned, new_tile, padded, rounded_up
+from fastgd.sources.layout import aligned, new_state, new_tile
 from fastgd.sources.memory import Memory
 
 _STEP_OVERHEAD = 150  # in matrix entries read, like all work here
@@ -27,39 +27,18 @@ class Visits:
     def work(self, outputs: int) -> float:
         """Return the cost of an epoch."""
         source = self.source
-        return 2 * outputs * (source.count * (source.width + 8) + self.steps * _STEP_OVERHEAD)
+        return 2 * outputs * (source.count * source.row_work + self.steps * _STEP_OVERHEAD)
 
     def batches(self, epoch: int) -> Iterator[Memory]:
         """Yield each batch as a source: for batches so large that threads should share them."""
-        source = self._shuffled(epoch)
+        source = self.shuffled(epoch)
         for start in range(0, source.count, self.batch):
             yield source.stretch(start, min(start + self.batch, source.count))
-
-    def textbook(
-        self, loss: Loss, l2: Floats, l1: Floats, weights: Floats, first: int, rates: Floats
-    ) -> Floats:
-        """Step ``weights`` through epochs from ``first``. Return the objective before each."""
-        source, outputs = self.source, len(weights)
-        state = new_state(weights, l2, l1)
-        steps: textbook.Samples | textbook.Batches = textbook.Batches(self.batch)
-        if self.batch == 1 and outputs == 1 and not l1.any():
-            steps = textbook.Samples(float(l2[0]), float(source.intercept))
-        rows, members, seed = source.rows, source.rows.order, -1
-        if len(rates) == 1:
-            rows = self._shuffled(first).rows
-        elif self.seed is not None:  # short epochs: shuffle without coming back to Python
-            rows, seed = rows._replace(order=np.empty(source.count, np.uint32)), self.seed
-        tile, opening = new_tile(rows, outputs), np.zeros(len(rates))
-        for start, stop in self._stretches(self.work(outputs)):
-            epochs = textbook.Epochs(first, rates, start, stop, seed, members)
-            textbook.run_epochs(rows, steps, epochs, loss, state, tile, opening)
-        weights[...] = state.weights[:, : source.width]
-        return opening
 
     def reduced(
         self,
         epoch: int,
-        loss: Loss,
+        loss: AnyLoss,
         l2: Floats,
         anchor: Floats,
         pull: Floats,
@@ -69,21 +48,28 @@ class Visits:
     ) -> Floats:
         """Return how far an epoch with reduced variance moves, in columns minus ``centre``."""
         outputs, width = anchor.shape
-        rows = self._shuffled(epoch).centred(centre).rows
-        fixed = padded(np.stack(np.broadcast_arrays(anchor, pull, l2, scale)))
-        state = reduced.Walk._make([*fixed, stack, *aligned(3, *fixed.shape[1:])])
+        rows = self.shuffled(epoch).centred(centre).rows
+        state = new_state(rows, np.zeros_like(anchor), l2, 0.0)
+        state.anchor[:, :width], state.first[:, :width], state.second[:, :width] = (
+            anchor,
+            pull,
+            scale,
+        )
+        steps: reduced.Scaled | reduced.Preconditioned = reduced.Scaled(self.batch)
+        if stack.size:
+            steps = reduced.Preconditioned(self.batch, stack, aligned(*state.weights.shape))
         tile = new_tile(rows, outputs)
-        for start, stop in self._stretches(self.work(outputs) + self.steps * stack.size):
-            reduced.walk(rows, start, stop, self.batch, loss, state, tile)
-        return state.moved[:, :width]
+        for start, stop in self.stretches(self.work(outputs) + self.steps * stack.size):
+            reduced.walk(rows, steps, start, stop, loss, state, tile)
+        return state.weights[:, :width]
 
-    def _stretches(self, work: float) -> Iterator[tuple[int, int]]:
+    def stretches(self, work: float) -> Iterator[tuple[int, int]]:
         """Split an epoch at batch boundaries into calls short enough for Ctrl-C."""
         length = self.batch * max(1, int(self.steps * 4 * threads.CALL / work))
         count = self.source.count
         return ((start, min(start + length, count)) for start in range(0, count, length))
 
-    def _shuffled(self, epoch: int) -> Memory:
+    def shuffled(self, epoch: int) -> Memory:
         """Return the rows in this epoch's order, while another thread prepares the next."""
         if self.seed is None:
             return self.source
@@ -100,12 +86,3 @@ class Visits:
             stop = min(start + 2**22, len(order))
             shuffling.shuffle(order, self.source.rows.order, seed, epoch, start, stop)
         return order
-
-
-def new_state(weights: Floats, l2: Floats, l1: Floats) -> textbook.State:
-    outputs, width = weights.shape
-    lines = aligned(3 * outputs + 2, rounded_up(width))
-    lines[:outputs, :width], lines[-2, :width], lines[-1, :width] = weights, l2, l1
-    return textbook.State(
-        lines[:outputs], lines[outputs : 2 * outputs], lines[2 * outputs : -2], lines[-2], lines[-1]
-    )

@@ -1,0 +1,177 @@
+"""Plain per-sample steps for one output and no ``l1``: the commonest case, rearranged for speed."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgd.arrays import Floats
+from fastgd.kernels.compiling import helper
+from fastgd.kernels.dense import Group, coming, group_at
+from fastgd.kernels.loops import rolled
+from fastgd.kernels.packs import (
+    LANES,
+    combine,
+    fma,
+    load,
+    load_rows,
+    pair_products,
+    prefetch,
+    store,
+    sums,
+    zeros,
+)
+from fastgd.kernels.rows import Rows, Tile, gather, row_at
+from fastgd.kernels.sparse import entries, fetch_ahead
+from fastgd.kernels.steps import State
+from fastgd.kernels.tiles import derivative, measure
+from fastgd.losses import AnyLoss
+
+
+class DenseSamples(NamedTuple):
+    """Four steps to a sweep over the weights.
+
+    A step changes a later row's score by a multiple of the two rows' inner product. So one sweep
+    takes four scores and six inner products, the four steps happen in scalars, and the next sweep
+    applies them. This is exactly SGD, with a quarter of the waiting for each result.
+    """
+
+    l2: float
+    intercept: float  # 1 or 0. The intercept does not decay, so it is kept apart, in a register
+
+    def visit(
+        self,
+        rows: Rows,
+        start: int,
+        stop: int,
+        loss: AnyLoss,
+        rate: float,
+        state: State,
+        tile: Tile,
+    ) -> float:
+        one, decay, columns = self.intercept, 1.0 - rate * self.l2, rows.X.shape[1]
+        bias = state.weights[0, columns] if one else 0.0
+        anchor_bias = state.anchor[0, columns] if one else 0.0
+        nothing = row_at(rows, start) * columns  # any row will do for a move of 0
+        anchored, due = 0.0, _Due((nothing, nothing, nothing, nothing), (0.0, 0.0, 0.0, 0.0), 1.0)
+        for first in range(start, stop, len(tile.targets)):
+            count = min(len(tile.targets), stop - first)
+            gather(rows, first, count, tile)
+            for i in rolled(count, 4):
+                p, g = _sweep(rows, tile, i, due, state)
+                s0 = _move(loss, p[0] + bias, rate, tile, i, count)
+                score = fma(s0, g[0] + one, fma(decay, p[1], bias))
+                s1 = _move(loss, score, rate, tile, i + 1, count)
+                score = fma(s0, fma(decay, g[1], one), fma(decay**2, p[2], bias))
+                s2 = _move(loss, fma(s1, g[2] + one, score), rate, tile, i + 2, count)
+                score = fma(s0, fma(decay**2, g[3], one), fma(decay**3, p[3], bias))
+                score = fma(s1, fma(decay, g[4], one), score)
+                s3 = _move(loss, fma(s2, g[5] + one, score), rate, tile, i + 3, count)
+                bias = fma(one, s0 + s1 + s2 + s3, bias)
+                # What the later steps of the group leave of each move.
+                left2 = decay if i + 3 < count else 1.0
+                left1 = decay * left2 if i + 2 < count else 1.0
+                left0 = decay * left1 if i + 1 < count else 1.0
+                due = _Due(
+                    group_at(tile, i), (s0 * left0, s1 * left1, s2 * left2, s3), decay * left0
+                )
+            for i in range(count):
+                tile.anchored[0, i] += anchor_bias
+            anchored += measure(loss, tile.anchored, tile, count)
+        for column in rolled(columns, LANES):
+            _apply(rows, due, state.weights, column)
+        if one:
+            state.weights[0, columns] = bias
+        return anchored
+
+
+class SparseSamples(NamedTuple):
+    """Steps that touch only a row's own columns. The decay of all weights is one shared factor."""
+
+    l2: float
+    intercept: float
+
+    def visit(
+        self,
+        rows: Rows,
+        start: int,
+        stop: int,
+        loss: AnyLoss,
+        rate: float,
+        state: State,
+        tile: Tile,
+    ) -> float:
+        one, decay, columns = self.intercept, 1.0 - rate * self.l2, rows.X.shape[1]
+        weights, anchor, data, indices = (
+            state.weights[0],
+            state.anchor[0],
+            rows.X.data,
+            rows.X.indices,
+        )
+        bias, anchor_bias = (weights[columns], anchor[columns]) if one else (0.0, 0.0)
+        anchored, factor = 0.0, 1.0
+        for first in range(start, stop, len(tile.targets)):
+            count = min(len(tile.targets), stop - first)
+            gather(rows, first, count, tile)
+            for i in range(count):
+                fetch_ahead(rows, tile, i)
+                score, anchor_score = 0.0, anchor_bias
+                for k in entries(rows, tile.starts[i]):
+                    score = fma(np.float64(data[k]), weights[indices[k]], score)
+                    anchor_score = fma(np.float64(data[k]), anchor[indices[k]], anchor_score)
+                tile.anchored[0, i] = anchor_score
+                move = _move(loss, fma(factor, score, bias), rate, tile, i, count)
+                bias, factor = fma(one, move, bias), factor * decay
+                if not 1e-100 < abs(factor) < 1e100:
+                    factor = _multiply_out(weights, columns, factor)
+                move /= factor
+                for k in entries(rows, tile.starts[i]):
+                    weights[indices[k]] = fma(np.float64(data[k]), move, weights[indices[k]])
+            anchored += measure(loss, tile.anchored, tile, count)
+        _multiply_out(weights, columns, factor)
+        if one:
+            weights[columns] = bias
+        return anchored
+
+
+@helper
+def _multiply_out(weights: Floats, columns: int, factor: float) -> float:
+    for j in range(columns):
+        weights[j] *= factor
+    return 1.0
+
+
+class _Due(NamedTuple):
+    """Four steps that the weights have yet to take."""
+
+    group: Group
+    moves: tuple[float, ...]
+    decay: float
+
+
+@helper
+def _apply(rows: Rows, due: _Due, weights: Floats, column: int) -> Any:
+    x = load_rows(rows.X, due.group, column)
+    vector = combine(x, due.moves, load(weights, column) * due.decay)
+    store(weights, column, vector)
+    return vector
+
+
+@helper
+def _sweep(rows: Rows, tile: Tile, i: int, due: _Due, state: State) -> tuple[Any, Any]:
+    """Take the steps that are due. Return the next group's scores and its inner products."""
+    group, (places, pace) = group_at(tile, i), coming(rows, tile, i)
+    scores, anchored, inner = zeros(4), zeros(4), zeros(8)
+    for column in rolled(rows.X.shape[1], LANES):
+        prefetch(rows.X, places, pace * column)
+        x = load_rows(rows.X, group, column)
+        scores = fma(x, _apply(rows, due, state.weights, column), scores)
+        anchored = fma(x, load(state.anchor, column), anchored)
+        inner = pair_products(x, inner)
+    store(tile.anchored, i, sums(anchored))
+    return sums(scores), sums(inner)
+
+
+@helper
+def _move(loss: AnyLoss, score: float, rate: float, tile: Tile, i: int, count: int) -> float:
+    """Return the multiple of its row that one sample adds to the weights."""
+    return -rate * tile.shares[i] * derivative(loss, score, tile.targets[i]) if i < count else 0.0
