@@ -67,7 +67,11 @@ def column(values: Any, rows: int, name: str) -> Array:
     """Return one value of any type for each row."""
     if values is None:
         raise TypeError(f"{name} is None. It needs one value for each row of X.")
-    values = _array(values, name)
+    if isinstance(values, str):
+        raise TypeError(f'{name} must hold the values themselves, as in frame["{values}"].')
+    given, values = values, _array(values, name)
+    if values.dtype.kind == "U" and isinstance(given, list | tuple):
+        values = np.array(given, dtype=object)  # or a NaN or a number among text would become text
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:

@@ -155,3 +155,7 @@ AnyLoss = (
 def is_convex(loss: AnyLoss) -> bool:
     """Only a user's own loss can fail to be."""
     return getattr(loss, "convex", True)
+
+
+def has_kink(loss: AnyLoss) -> bool:
+    return hasattr(loss, "smoothed")

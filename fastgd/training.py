@@ -11,7 +11,7 @@ from fastgd import inputs, options
 from fastgd.arrays import Array, Floats
 from fastgd.custom import Loss
 from fastgd.errors import CollinearityWarning, ConvergenceWarning
-from fastgd.losses import Hinge, Huber, Quantile
+from fastgd.losses import Huber, Quantile, has_kink
 from fastgd.model import Model
 from fastgd.schedules import Schedule
 from fastgd.solvers import loop, routes
@@ -119,7 +119,7 @@ def fit(
     problem = Problem(source, task.loss, options.number(l2, "l2"), options.number(l1, "l1"))
 
     if isinstance(tol, str) and tol == "auto":
-        tol = 1e-3 if isinstance(task.loss, Hinge | Quantile) else 1e-6
+        tol = 1e-3 if has_kink(task.loss) else 1e-6
     elif tol is not None:
         tol = options.number(tol, "tol", otherwise=', "auto" or None')
     if max_epochs is None:

@@ -61,6 +61,12 @@ FORMS = {
     "no header": (text(ROWS, [], "  "), text(TEST, [], "\t"), []),
     "empty edges": ("\n" + CLEAN.replace("\n", ",\n") + ",,,\n\n", text(TEST, []), []),
     "reordered": (CLEAN, text([row[::-1] for row in TEST], ["ba"]), []),
+    "row numbers": (
+        text([(i, *row) for i, row in enumerate(ROWS)], [["", *"aby"]]),
+        text(TEST, []),
+        [],
+    ),
+    "text that is not needed": (CLEAN, text([("x", *row) for row in TEST], [["id", "a", "b"]]), []),
     "target first": (text([(y, a, b) for a, b, y in ROWS], []), text(TEST, []), ["--target", 0]),
     "decimal commas": (
         text(ROWS, ["aby"], ";").replace(".", ","),
@@ -89,6 +95,9 @@ def test_forms_of_one_table(run, form):
         ([], {"train": "Sales\n" + CLEAN}, "title"),
         ([], {"train": CLEAN.replace(",", ";").replace(".", ",")}, "--decimal"),
         ([], {"train": CLEAN, "encoding": "utf-16"}, "--encoding"),
+        ([], {"train": CLEAN.replace("b", "a ")}, 'two columns named "a"'),
+        ([], {"train": "1,2,NA\n" + text(ROWS, [])}, 'line 1, column "2": "NA"'),
+        ([], {"train": CLEAN, "test": "a,b\n1,2\n,\n3,4\n"}, "line 3"),
         (["--target", "z"], {"train": CLEAN}, 'no column "z"'),
         ([], {"train": CLEAN, "test": text(TEST, ["ac"])}, "lacks"),
         (["--learning-rate", 10], {"train": CLEAN}, "would be stable"),

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import datasets, linear_model
+from sklearn import datasets, linear_model, preprocessing
 
 import fastgd
 from tests import awkward
@@ -173,3 +173,45 @@ def test_auto_says_which_route_it_took(table, random):
     assert fastgd.fit(*table, l1=0.1).solver == "batch"
     assert fastgd.fit(*table, loss="huber").solver == "batch"
     assert fastgd.fit(random.normal(size=(200, 3000)), table[1], l2=1).solver == "batch"
+
+
+@pytest.mark.parametrize("wild", [1e6, 1e8, 1e12])
+@pytest.mark.parametrize("loss", ["quantile", "huber", fastgd.Huber(1.0)], ids=str)
+def test_one_wild_target_does_not_spoil_a_robust_fit(table, loss, wild):
+    X, y = table
+    y[0] = 1000
+    expected = fastgd.fit(X, y, loss=loss, tol=1e-7).coef
+    y[0] = wild
+    model = fastgd.fit(X, y, loss=loss)
+    assert model.status == "converged"
+    assert_allclose(model.coef, expected, atol=0.05)
+
+
+def test_l1_with_too_many_weights_for_a_hessian(descent, random):
+    X = random.normal(size=(1500, 2300)) + random.random(2300)
+    y = X[:, :50].sum(axis=1) + 3 * random.normal(size=1500)
+    peer = linear_model.Lasso(0.03, tol=1e-9, max_iter=10**5).fit(X, y)
+    least = np.mean((peer.predict(X) - y) ** 2) / 2 + 0.03 * abs(peer.coef_).sum()
+    assert_optimal(fastgd.fit(X, y, solver=descent, l1=0.03), Objective(X, y, l1=0.03), least)
+
+
+def test_softmax_with_l1_and_too_many_weights_for_a_hessian():
+    X, y = datasets.make_classification(1000, 220, n_informative=50, n_classes=10, random_state=0)
+    model, objective = (
+        fastgd.fit(X, y, loss="logistic", l1=0.01),
+        Objective(X, y, "logistic", l1=0.01),
+    )
+    assert_optimal(model, objective, objective.minimum(model))
+
+
+def test_thousands_of_correlated_columns(random):
+    X = random.normal(size=(2300, 2060)).cumsum(axis=1)
+    y = X[:, 500] / 20 + random.normal(size=2300)
+    assert_optimal(fastgd.fit(X, y), Objective(X, y), fastgd.fit(X, y, solver="normal").objective)
+
+
+def test_a_wide_and_ill_conditioned_perfect_fit():
+    X, y = datasets.load_diabetes(return_X_y=True, scaled=False)
+    X = preprocessing.PolynomialFeatures(4, include_bias=False).fit_transform(X)
+    for solver in ("auto", "normal"):
+        assert_allclose(fastgd.fit(X, y, solver=solver).predict(X), y, atol=1e-5)

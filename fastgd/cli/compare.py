@@ -69,7 +69,9 @@ def _tables(settings: Namespace) -> tuple[pd.DataFrame, pd.Series, Floats | None
     features = train.drop(columns=target)
     if settings.file and not settings.test:
         return features, train[target], None
-    test = read(settings.test) if settings.test else _generated(1925, 1)
+    test = (
+        read(settings.test, wanted=list(features.columns)) if settings.test else _generated(1925, 1)
+    )
     if all(name.isdigit() for name in test.columns) and test.shape[1] == features.shape[1]:
         test.columns = features.columns  # no header: the features, in order
     names = list(features.columns)

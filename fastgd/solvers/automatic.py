@@ -1,12 +1,14 @@
 """``learning_rate="auto"``: puts together the route to the optimum that a problem needs."""
 
+from functools import partial
+
 from fastgd.arrays import Floats
-from fastgd.losses import Hinge, Quantile
+from fastgd.losses import Huber, Quantile, has_kink
 from fastgd.solvers.descent import descend
-from fastgd.solvers.narrowing import by_working_sets, directly_or_in_row_space, in_row_space
+from fastgd.solvers.narrowing import Solver, by_working_sets, directly_or_in_row_space, in_row_space
 from fastgd.solvers.normal import solve_exactly
 from fastgd.solvers.problem import Goal, Problem, Reports, recentred
-from fastgd.solvers.smoothing import by_smoothing
+from fastgd.solvers.smoothing import by_smoothing, ordinary_residual
 
 
 def by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
@@ -37,7 +39,31 @@ def _centred(problem: Problem) -> Problem:
 
 
 def _any_loss(problem: Problem, start: Floats, goal: Goal) -> Reports:
-    solve = by_working_sets if problem.l1 and problem.source.columns > 256 else descend
-    if isinstance(problem.loss, Hinge | Quantile):
-        return by_smoothing(problem, start, goal, solve)
+    solve: Solver = by_working_sets if problem.l1 and problem.source.columns > 256 else descend
+    if has_kink(problem.loss):
+        solve = partial(by_smoothing, solve=solve)
+    if isinstance(problem.loss, Huber | Quantile):
+        return _despite_outliers(problem, start, goal, solve)
     return solve(problem, start, goal)
+
+
+def _despite_outliers(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -> Reports:
+    """One wild target can so inflate the objective that ``tol`` says nothing of the other rows.
+
+    So once ``tol`` is met, meet it again relative to the loss that ordinary rows have.
+    """
+    slope = problem.loss.delta if isinstance(problem.loss, Huber) else 1.0
+    strictness, met = 1.0, False
+    while True:
+        for report in solve(problem, weights, goal._replace(tol=goal.tol * strictness)):
+            weights, met = report.weights, met or report.converged
+            if not (report.converged or report.obstacle):
+                yield report
+        objective = problem.objective(weights)
+        ordinary = slope * ordinary_residual(problem, weights) + problem.penalty(weights)
+        needed = max(ordinary / (objective + 1e-300), 1e-13 / (goal.tol or 1.0))
+        if not report.converged or needed > 0.1 * strictness:
+            yield report._replace(converged=met)
+            return
+        yield report._replace(converged=False)
+        strictness = needed

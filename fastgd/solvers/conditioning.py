@@ -26,7 +26,7 @@ class Conditioner:
     def __init__(self, problem: Problem, goal: Goal, point: Point) -> None:
         self.problem, self.goal = problem, goal
         self.curvature: Curvature | None = None
-        self.caution = 1.0
+        self.caution = self.scale = 1.0
         self.epoch = self.age = 0
         source, outputs = problem.source, problem.outputs
         steps = source.count / goal.batch if goal.batch else 0
@@ -38,14 +38,24 @@ class Conditioner:
         self._patience = self._cost() + 2 * steps * problem.size**2 / self._epoch_work
         if problem.size <= SMALL or self._patience <= 8:
             self._patience = 0
-        if problem.size > LARGEST_HESSIAN or (problem.is_wide and not problem.l1):
+        if problem.size > LARGEST_HESSIAN:  # a last resort, and only if the table is no smaller
+            fits = problem.size <= 10_000 and problem.size**2 <= source.count * source.width
+            self._patience = max(self._patience, 500) if fits and not source.is_sparse else np.inf
+        if problem.is_wide and not problem.l1:
             self._patience = np.inf
         self._refresh(point)
         self.dependent = self.curvature.dependent() if self.curvature and not problem.l1 else ()
         self._first, self._first_variances = point.objective, self.diagonal.variances
 
     def face(self, point: Point) -> faces.Face:
-        return faces.choose(self.problem, point, self.diagonal, self.curvature)
+        return faces.choose(self.problem, point, self.diagonal, self.scale, self.curvature)
+
+    def measure(self, face: faces.Face, move: Floats, change: Floats) -> None:
+        """Learn from an epoch how long the diagonal metric's steps should be."""
+        if not self.curvature:
+            bend = np.vdot(move if face.free is None else move * face.free, change)
+            scale = bend / np.vdot(change, face.metric.solve(change))
+            self.scale = float(scale) if 0 < scale < np.inf else self.scale
 
     def floor(self, point: Point) -> float:
         """Return the objective that cannot be told from a perfect fit."""

@@ -6,19 +6,15 @@ makes sure of progress, and a certificate decides when to stop.
 """
 
 import math
-from collections import deque
-from collections.abc import Callable
-
-import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.losses import Logistic, Softmax, Squared, is_convex
 from fastgd.solvers.certificates import allowance
 from fastgd.solvers.conditioning import Conditioner
-from fastgd.solvers.faces import Face
 from fastgd.solvers.linesearch import search
 from fastgd.solvers.metrics import Diagonal
 from fastgd.solvers.problem import Goal, Point, Problem, Report, Reports, require_finite
+from fastgd.solvers.secants import Secants
 from fastgd.solvers.stochastic import Walker
 
 SEPARABLE = (
@@ -31,110 +27,98 @@ LOCAL = (
 )
 STALLED = "rounding error stops any further progress, or any proof that there is none to make."
 
-Pairs = deque[tuple[Floats, Floats]]  # each epoch's move, and the change in the gradient
-
 
 def descend(problem: Problem, start: Floats, goal: Goal) -> Reports:
-    point = problem.balanced(problem.at(start))
-    require_finite(point.gradient + point.objective)
-    conditioner = Conditioner(problem, goal, point)
-    walker = Walker(problem, goal.batch, goal.seed) if goal.batch else None
-    pairs: Pairs = deque(maxlen=20)
-    face = conditioner.face(point)
-    estimate = _estimate(problem, point, face)
-    least_objective, least_estimate, idle = point.objective, estimate, 0
+    descent = _Descent(problem, start, goal)
     while True:
-        origin, before = point, estimate
-        direction = _direction(problem, origin, face, pairs, walker)
-        point, length = search(problem, origin, face, direction, conditioner.floor(origin))
-        point = problem.balanced(point)
-        if walker:
-            walker.review(length, face.metric)
-        pairs.append((point.weights - origin.weights, point.gradient - origin.gradient))
-        face = conditioner.face(point)
-        estimate = _estimate(problem, point, face)
-
-        progress = (
-            point.objective < least_objective * (1 - 1e-13) or estimate < 0.9 * least_estimate
-        )
-        idle = 0 if progress else idle + (1 if length else 10)
-        if progress:
-            least_objective, least_estimate = point.objective, min(estimate, least_estimate)
-        allowed = allowance(point, goal.tol) + conditioner.floor(point) * (100 if idle >= 10 else 1)
-        metric = conditioner.diagonal
-        converged = (
-            conditioner.proves(point, estimate, allowed)
-            if goal.proven and is_convex(problem.loss)
-            else estimate <= allowed
-        )
-        obstacle = ""
-        if goal.tol and _separates(problem, point):
-            converged, obstacle = False, SEPARABLE
-        elif converged and goal.proven and not is_convex(problem.loss):
-            converged, obstacle = False, LOCAL
-        elif not converged and idle >= 40:
-            obstacle = STALLED
-        yield Report(
-            point.weights, 1, [point.objective], converged, conditioner.dependent, obstacle
-        )
+        length = descent.step()
+        converged, obstacle = descent.verdict()
+        point, dependent = descent.point, descent.conditioner.dependent
+        if converged and problem.l1 and descent.face.leaving.any():  # make near zeros exact
+            tidy = problem.at(point.weights + descent.face.leaving)
+            point = tidy if tidy.objective <= point.objective else point
+        yield Report(point.weights, 1, [point.objective], converged, dependent, obstacle)
         if converged or obstacle:
             return
-
-        if conditioner.diagonal is metric or not length:
-            conditioner.review(point, length, estimate / (before + 1e-300))
-        if conditioner.diagonal is not metric:
-            if not length or (conditioner.curvature and not (problem.l1 and length > 1)):
-                pairs.clear()
-            face = conditioner.face(point)
-            estimate = _estimate(problem, point, face)
+        descent.adapt(length)
 
 
-def _estimate(problem: Problem, point: Point, face: Face) -> float:
-    """Guess the excess over the minimum, by trusting the metric."""
-    return max(-0.5 * problem.promised(point, face.step), 0.0)
+class _Descent:
+    def __init__(self, problem: Problem, start: Floats, goal: Goal) -> None:
+        self.problem, self.goal = problem, goal
+        self.point = problem.balanced(problem.at(start))
+        require_finite(self.point.gradient + self.point.objective)
+        self.conditioner, self.secants = Conditioner(problem, goal, self.point), Secants(problem)
+        self.walker = Walker(problem, goal.batch, goal.seed) if goal.batch else None
+        self._look()
+        self.contraction = 1.0
+        self.least, self.idle = (self.point.objective, self.estimate), 0
 
+    def step(self) -> float:
+        """Run an epoch. Return the share of its direction that the line search kept."""
+        problem, origin, before = self.problem, self.point, self.estimate
+        point, length = search(
+            problem, origin, self.face, self._direction(), self.conditioner.floor(origin)
+        )
+        self.point = problem.balanced(point)
+        if self.walker:
+            self.walker.review(length, self.face.metric)
+        self.conditioner.measure(self.face, *self.secants.add(origin, self.point))
+        self._look()
+        self.contraction = self.estimate / (before + 1e-300)
+        objective, estimate = self.least
+        if self.point.objective < objective * (1 - 1e-13) or self.estimate < 0.9 * estimate:
+            self.least, self.idle = (self.point.objective, min(self.estimate, estimate)), 0
+        else:
+            self.idle += 1 if length else 10
+        return length
 
-def _direction(
-    problem: Problem, point: Point, face: Face, pairs: Pairs, walker: Walker | None
-) -> Floats:
-    seen = (
-        [(move * face.free, change * face.free) for move, change in pairs] if problem.l1 else pairs
-    )
-    usable = [(move, change, bend) for move, change in seen if (bend := np.vdot(move, change)) > 0]
+    def verdict(self) -> tuple[bool, str]:
+        """Return whether the goal is met, and otherwise any reason to give up."""
+        problem, point, goal = self.problem, self.point, self.goal
+        if goal.tol and _separates(problem, point):
+            return False, SEPARABLE
+        floor = self.conditioner.floor(point) * (100 if self.idle >= 10 else 1)
+        allowed, self._judged_in = allowance(point, goal.tol) + floor, self.conditioner.diagonal
+        if not goal.proven:
+            met = self.estimate <= allowed
+        elif is_convex(problem.loss):
+            met = self.conditioner.proves(point, self.estimate, allowed)
+        elif self.estimate <= 1e-3 * allowed:
+            return False, LOCAL
+        else:
+            met = False
+        return met, STALLED if not met and self.idle >= 40 else ""
 
-    def first_guess(pull: Floats) -> Floats:
-        if walker:
-            return -walker.walk(point.weights, face.metric, pull)
-        if usable and isinstance(face.metric, Diagonal):
-            _, change, bend = usable[-1]
-            return face.metric.solve(pull) * (bend / np.vdot(change, face.metric.solve(change)))
-        return face.metric.solve(pull)
+    def adapt(self, length: float) -> None:
+        """Renew the metric if that is due, and the verdict has not just done so."""
+        conditioner = self.conditioner
+        if conditioner.diagonal is self._judged_in or not length:
+            conditioner.review(self.point, length, self.contraction)
+        if conditioner.diagonal is not self._judged_in:
+            if conditioner.curvature or not length:
+                self.secants.clear()
+            self._look()
 
-    direction = face.leaving - _two_loops(face.pull, usable, first_guess)
-    if (
-        usable
-        and isinstance(face.metric, Diagonal)
-        and isinstance(problem.loss, Squared)
-        and not problem.l1
-    ):
-        direction *= 2.0  # overshoot, so that the line search can interpolate
-    if problem.l1:
-        direction = face.confined(point.weights, direction, problem.source.columns) - point.weights
-    return direction if -math.inf < problem.promised(point, direction) < 0 else face.step
+    def _look(self) -> None:
+        """Choose the next face, and guess the excess over the minimum by trusting the metric."""
+        self.face = self.conditioner.face(self.point)
+        self.estimate = max(-0.5 * self.problem.promised(self.point, self.face.step), 0.0)
 
+    def _direction(self) -> Floats:
+        problem, point, face = self.problem, self.point, self.face
 
-def _two_loops(
-    pull: Floats, pairs: list[tuple[Floats, Floats, float]], guess: Callable[[Floats], Floats]
-) -> Floats:
-    """Apply the L-BFGS inverse Hessian (Nocedal, 1980) to ``pull``."""
-    shares = []
-    for move, change, bend in reversed(pairs):
-        shares.append(np.vdot(move, pull) / bend)
-        pull = pull - shares[-1] * change
-    step = guess(pull)
-    for move, change, bend in pairs:
-        step += (shares.pop() - np.vdot(change, step) / bend) * move
-    return step
+        def guess(pull: Floats) -> Floats:
+            if self.walker:
+                return -self.walker.walk(point.weights, face.metric, pull)
+            return face.metric.solve(pull) * face.scale
+
+        direction = face.leaving - self.secants.solve(face, guess)
+        if problem.l1:
+            direction = face.confined(point.weights, direction) - point.weights
+        elif isinstance(face.metric, Diagonal) and isinstance(problem.loss, Squared):
+            direction *= 2.0  # overshoot, so that the line search can interpolate
+        return direction if -math.inf < problem.promised(point, direction) < 0 else face.step
 
 
 def _separates(problem: Problem, point: Point) -> bool:

@@ -12,7 +12,7 @@ from fastgd.arrays import Array, Floats
 from fastgd.kernels.matrices import coordinate_descent
 from fastgd.penalties import shrink
 from fastgd.solvers.metrics import Curvature, Diagonal, Full, Metric, condition, inverse_root
-from fastgd.solvers.problem import Point, Problem
+from fastgd.solvers.problem import Point, Problem, recentred
 
 
 class Face(NamedTuple):
@@ -21,17 +21,23 @@ class Face(NamedTuple):
     step: Floats
     metric: Metric  # moves the free weights only
     pull: Floats
+    scale: float = 1.0  # by which a diagonal metric's steps have been too long or short
+    # With l1:
     leaving: Floats = np.zeros(1)  # takes weights that are no longer free to zero
-    signs: Floats | None = None  # that the weights may take; None without l1
-    free: Array | float = 1.0
+    signs: Floats | None = None  # that the penalised weights may take
+    free: Array | None = None
     solved: bool = True  # whether ``step`` is known to minimise the quadratic model
 
-    def confined(self, origin: Floats, move: Floats, columns: int) -> Floats:
+    def confined(self, origin: Floats, move: Floats) -> Floats:
         """Return ``origin + move``, with zero for any weight that strays onto a third sign."""
         weights = origin + move
         if self.signs is not None:
-            strayed = (np.sign(weights) != self.signs) & (np.sign(weights) != np.sign(origin))
-            weights[:, :columns][strayed[:, :columns]] = 0.0
+            penalised = np.s_[:, : self.signs.shape[1]]
+            part = weights[penalised]
+            strayed = part * ((part * self.signs <= 0) & (part * origin[penalised] <= 0))
+            part -= strayed
+            if isinstance(self.metric, Diagonal):  # keep the mean prediction as it was
+                weights[:, part.shape[1] :] += (strayed @ self.metric.means)[:, None]
         return weights
 
 
@@ -41,15 +47,15 @@ def steepest(point: Point, l1: Floats) -> Floats:
     return np.where(signs, point.gradient + l1 * signs, shrink(point.gradient, l1))
 
 
-def choose(problem: Problem, point: Point, diagonal: Diagonal, curvature: Curvature | None) -> Face:
-    if problem.l1 and curvature:
+def choose(
+    problem: Problem, point: Point, diagonal: Diagonal, scale: float, curvature: Curvature | None
+) -> Face:
+    if curvature and problem.l1:
         return _by_newton(problem, point, curvature)
-    if problem.l1:  # a weight leaves zero if its gradient outweighs the penalty, as in OWL-QN
-        pull = steepest(point, problem.l1s)
-        signs = np.where(point.weights, np.sign(point.weights), -np.sign(diagonal.centred(pull)))
-        free = (point.weights != 0) | (pull != 0) | (problem.l1s == 0)
-        metric = diagonal._replace(inverse=diagonal.inverse * free)
-        return Face(-metric.solve(pull), metric, pull, signs=signs, free=free)
+    if curvature:
+        return Face(-curvature.inverse.solve(point.gradient), curvature.inverse, point.gradient)
+    if problem.l1:
+        return _by_shrinking(problem, point, diagonal, scale)
     if problem.is_wide:
         # The optimum is a combination of the rows. Scaling columns apart would lead away from
         # those, into directions that only l2 pulls back from.
@@ -57,8 +63,20 @@ def choose(problem: Problem, point: Point, diagonal: Diagonal, curvature: Curvat
         bends = diagonal.variances[:, :columns].mean() + problem.l2 + 1e-300
         inverse[:, :columns] = (inverse[:, :columns] > 0) / bends
         diagonal = diagonal._replace(inverse=inverse)
-    best = curvature.inverse if curvature else diagonal
-    return Face(-best.solve(point.gradient), best, point.gradient)
+    return Face(-diagonal.solve(point.gradient), diagonal, point.gradient, scale)
+
+
+def _by_shrinking(problem: Problem, point: Point, diagonal: Diagonal, scale: float) -> Face:
+    """Take a proximal gradient step, and return the face of the result."""
+    weights, l1, rates = point.weights, problem.l1s, scale * diagonal.inverse
+    target = shrink(weights - rates * diagonal.centred(point.gradient), rates * l1)
+    signs, free = np.sign(target), (target != 0) | (l1 == 0)
+    step, leaving = (
+        recentred(move, -diagonal.means) for move in (target - weights, -weights * ~free)
+    )
+    metric = diagonal._replace(inverse=diagonal.inverse * free)
+    pull = point.gradient + l1 * signs
+    return Face(step, metric, pull, scale, leaving, signs[:, : problem.source.columns], free)
 
 
 def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
@@ -96,7 +114,7 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
     metric = Full(root, np.empty((len(root), 0)))
     parts = weights - start, pull, leaving, signs, free
     step, pull, leaving, signs, free = (part.reshape(shape) for part in parts)
-    return Face(step, metric, pull, leaving, signs, free, solved)
+    return Face(step, metric, pull, 1.0, leaving, signs[:, : problem.source.columns], free, solved)
 
 
 def _best_move(

@@ -36,7 +36,7 @@ def search(
     highs: list[_Trial] = []
     noise = 1e-11 * origin.objective + floor + math.sqrt(floor * origin.objective)
     for _ in range(30 if fall < 0 else 0):
-        weights = face.confined(origin.weights, length * direction, problem.source.columns)
+        weights = face.confined(origin.weights, length * direction)
         point = problem.at(weights)
         # With l1 the slope jumps where a weight reaches zero, so it has two sides.
         ahead = behind = -problem.promised(point, origin.weights - weights) / length

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from fastgd.arrays import Array, Floats
 from fastgd.solvers.problem import EPS, Problem, recentred, require_finite
 from fastgd.sources.memory import Memory
+from fastgd.sources.threads import patiently
 
 # A combination of columns smaller than this, next to the size of their values, is rounding error.
 RESOLUTION = 1e-14
@@ -100,7 +101,7 @@ class Curvature:
             lengths = root * self.diagonal.magnitudes.reshape(-1, 1)
             if np.vdot(lengths, lengths) < 1e22:
                 return Full(root, _unit_columns(~live) * 1e150)
-        return self._inverted_again()
+        return patiently(self._inverted_again) if len(hessian) > 1000 else self._inverted_again()
 
     def _inverted_again(self) -> Full:
         """Whiten the columns as far as the Hessian allows, and take the Hessian of the result.

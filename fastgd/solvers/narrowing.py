@@ -1,16 +1,19 @@
 """Two ways to solve a wide problem through a narrow one."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import scipy.linalg
 
 from fastgd.arrays import Floats
+from fastgd.losses import has_kink
 from fastgd.solvers import metrics
 from fastgd.solvers.conditioning import LARGEST_HESSIAN
-from fastgd.solvers.descent import descend
-from fastgd.solvers.problem import Goal, Problem, Report, Reports, require_finite
+from fastgd.solvers.descent import STALLED, descend
+from fastgd.solvers.problem import EPS, Goal, Problem, Report, Reports, require_finite
+from fastgd.sources.threads import patiently
 
 Solver = Callable[[Problem, Floats, Goal], Reports]
 
@@ -22,32 +25,41 @@ def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -
     # With the largest columns first, pivoted QR keeps the digits of the small ones.
     order = np.argsort(-np.abs(rows).max(axis=0))
     basis = np.empty((source.columns, source.count))
-    basis[order] = scipy.linalg.qr(rows.T[order], mode="economic", pivoting=True, overwrite_a=True)[
-        0
-    ]
-    del rows
+    factor = partial(
+        scipy.linalg.qr, rows.T[order], mode="economic", pivoting=True, overwrite_a=True
+    )
+    basis[order], sizes = patiently(factor)[0], np.sqrt(np.mean(rows * rows, axis=0))
+    del rows, factor
     narrow = problem.on(source.in_basis(basis))
     start = np.hstack([weights[:, : source.columns] @ basis, weights[:, source.columns :]])
-    floor = 1e-26 * problem.objective(np.zeros_like(weights))
+    nothing = problem.objective(np.zeros_like(weights))
     for report in solve(narrow, start, goal):
         coefficients, intercept = np.hsplit(report.weights, [source.count])
         weights = np.hstack([coefficients @ basis.T, intercept])
         objective = problem.objective(weights)
-        faithful = objective <= narrow.objective(report.weights) * (1 + 0.1 * goal.tol) + floor
-        yield report._replace(
-            weights=weights,
-            objectives=[objective] * report.epochs,
-            converged=report.converged and faithful,
-            dependent=(),
+        report = report._replace(
+            weights=weights, objectives=[objective] * report.epochs, dependent=()
         )
+        if report.converged:
+            # Changing the basis back may cost what rounding in the predictions does, and no more.
+            noise = 100 * EPS * float(np.abs(weights[:, : source.columns] * sizes).sum())
+            floor = (
+                min(noise, 1e-7 * nothing)
+                if has_kink(problem.loss)
+                else min(noise**2, 1e-14 * nothing)
+            )
+            proven = narrow.objective(np.hstack([coefficients, intercept]))
+            if objective > max(proven * (1 + 0.1 * goal.tol), floor + 1e-24 * nothing):
+                report = report._replace(converged=False, obstacle=STALLED)
+        yield report
 
 
 def directly_or_in_row_space(
     problem: Problem, weights: Floats, goal: Goal, solve: Solver
 ) -> Reports:
     """Change the basis only once the epochs have cost as much as that would."""
-    for report in islice(solve(problem, weights, goal), 20 + problem.source.count // 4):
-        if report.converged:
+    for report in islice(solve(problem, weights, goal), 20 + problem.source.count):
+        if report.converged or report.obstacle not in ("", STALLED):
             yield report
             return
         yield report._replace(obstacle="")
@@ -57,8 +69,8 @@ def directly_or_in_row_space(
 def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
     """With ``l1``, most weights stay zero. Solve on a copy of the columns that matter.
 
-    If no other column's gradient outweighs the penalty there, the dual point that proves the narrow
-    problem solved proves the whole one too.
+    The whole problem is solved once the narrow one is, and no other column's gradient outweighs
+    the penalty there.
     """
     source, columns = problem.source, problem.source.columns
     scales = np.sqrt(metrics.diagonal(problem, weights, 1.0).inverse.max(axis=0)[:columns])

@@ -10,6 +10,11 @@ from fastgd.solvers.descent import STALLED
 from fastgd.solvers.problem import EPS, Goal, Problem, Reports
 
 
+def ordinary_residual(problem: Problem, weights: Floats) -> float:
+    """Return a size that nine residuals in ten stay within."""
+    return problem.source.sample(5000).residual_sizes(weights, 0.9)[0]
+
+
 def by_smoothing(
     problem: Problem, weights: Floats, goal: Goal, solve: Callable[..., Reports]
 ) -> Reports:
@@ -23,16 +28,22 @@ def by_smoothing(
     assert isinstance(loss, Hinge | Quantile)
     objective = problem.objective(weights)
     floor = 64 * EPS * problem.objective(np.zeros_like(weights))  # a perfect fit, to rounding
-    width = first = 1.0 if isinstance(loss, Hinge) else max(4.0 * objective, floor, 1e-150)
-    stage = goal._replace(tol=1e-2, proven=False)
+    width = 1.0
+    if isinstance(loss, Quantile):
+        width = max(
+            4.0 * min(objective, ordinary_residual(problem, weights) or objective), floor, 1e-150
+        )
+    first, best = width, (objective, weights)
+    stage = goal._replace(tol=min(1e-2, 10 * goal.tol or 1e-2), proven=False)
     while True:
         smooth = problem.with_loss(loss.smoothed(width))
         for report in solve(smooth, weights, stage):
             weights, objective = report.weights, problem.objective(report.weights)
+            # A wide rounding can lead uphill, and the fit may be stopped at any epoch.
+            best = (objective, weights) if objective <= best[0] else best
+            report = report._replace(weights=best[1], objectives=[best[0]] * report.epochs)
             perfect = bool(goal.tol) and objective <= floor
-            yield report._replace(
-                objectives=[objective] * report.epochs, converged=perfect, obstacle=""
-            )
+            yield report._replace(converged=perfect, obstacle="")
             if perfect:
                 return
         rounded = smooth.objective(weights)

@@ -34,7 +34,7 @@ class Guard:
         self.largest_rate = max(self.largest_rate, rates.max())
         objective = objectives[-1] if len(objectives) else opening
         if not math.isfinite(objective + weights.sum()):
-            raise self._error(epochs, objective)
+            raise self._error(epochs, math.inf)
         self.judge(objective, epochs, 1e15)
 
     def judge(self, objective: float, epochs: int, growth: float = 1.0) -> None:
@@ -53,7 +53,7 @@ class Guard:
             return FloatingPointError("the objective is not finite")
         end = f"{objective:.3g}" if math.isfinite(objective) else "infinity"
         return DivergenceError(
-            f"The fit diverged: within {epochs} epochs at learning_rate={self.largest_rate:.3g}, "
+            f"The fit diverged: by epoch {epochs} at learning_rate={self.largest_rate:.3g}, "
             f"the objective grew from {self.start:.3g} to {end}. A rate of {rate:.2g} would be "
             'stable. With learning_rate="auto" there is none to choose.',
             rate,

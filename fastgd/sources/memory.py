@@ -113,8 +113,8 @@ class Memory(View):
         positions = np.concatenate(list(self._blocks(block, 2 * len(weights) * self.row_work)))
         return self._at(positions) if len(positions) else None
 
-    def residual_sizes(self, weights: Floats) -> tuple[float, float]:
-        """Return the weighted median and mean of the absolute residuals."""
+    def residual_sizes(self, weights: Floats, q: float = 0.5) -> tuple[float, float]:
+        """Return a weighted quantile and the mean of the absolute residuals."""
         weights, sizes = padded(weights), np.empty(self.count)
 
         def block(start: int, stop: int) -> None:
@@ -122,7 +122,7 @@ class Memory(View):
 
         list(self._blocks(block, self.row_work))
         shares = self._of(self.rows.shares) if len(self.rows.shares) else None
-        return quantile(sizes, 0.5, shares), float(np.average(sizes, weights=shares))
+        return quantile(sizes, q, shares), float(np.average(sizes, weights=shares))
 
     def _pass(self, loss: AnyLoss, weights: Floats, with_gradient: bool) -> tuple[float, Floats]:
         outputs, weights = len(weights), padded(weights)

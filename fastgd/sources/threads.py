@@ -5,10 +5,12 @@ threads never changes a result. Kernels release the GIL. Numba's own parallel lo
 they can kill a forked child, or abort under Python threads.
 """
 
+import contextvars
 import functools
 import os
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -33,6 +35,20 @@ def pool(threads: int) -> ThreadPoolExecutor:
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keep a pool for each process: a forked child inherits no threads."""
     return ThreadPoolExecutor(threads, thread_name_prefix="fastgd")
+
+
+def patiently(task: Callable[[], Result]) -> Result:
+    """Run one long library call on another thread, so that this one can see Ctrl-C."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(task())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    return future.result()
 
 
 def over_blocks(

@@ -1,6 +1,8 @@
 """Delimited text files of numbers."""
 
 import csv
+import io
+import re
 import warnings
 from itertools import islice
 from pathlib import Path
@@ -8,11 +10,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+_MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 
-def read_numbers(path: Path, encoding: str = "utf-8-sig", decimal: str = ".") -> pd.DataFrame:
-    """Read a table whose cells are all numbers. Without a header, columns are numbered from 0."""
+
+def read_numbers(
+    path: Path, encoding: str = "utf-8-sig", decimal: str = ".", wanted: list[str] | None = None
+) -> pd.DataFrame:
+    """Read a table whose cells are all numbers. Without a header, columns are numbered from 0.
+
+    ``wanted`` names the columns of rows to predict. Others are ignored, and no row may be empty.
+    """
     try:
-        frame, first_line = _parse(path, encoding, decimal)
+        # Read once: the path may be a pipe.
+        file = io.TextIOWrapper(io.BytesIO(path.read_bytes()), encoding)
+        frame, first_line = _parse(path, file, decimal)
     except UnicodeError:
         raise ValueError(
             f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding, as in "
@@ -23,31 +34,39 @@ def read_numbers(path: Path, encoding: str = "utf-8-sig", decimal: str = ".") ->
             f"{path}: its lines have different numbers of cells. Is there a title above the table? "
             f"({str(error).strip()})"
         ) from None
-    frame = frame.dropna(how="all")
-    unnamed = [isinstance(name, int) or name.startswith("Unnamed: ") for name in frame.columns]
-    frame = frame.loc[:, ~(frame.isna().all() & np.array(unnamed))]
-    if frame.empty:
+    filled = frame.dropna(how="all")
+    if filled.empty:
         raise ValueError(f"{path} has no rows of numbers.")
+    frame = frame.loc[filled.index[0] : filled.index[-1]] if wanted else filled
+    frame = frame.loc[:, [not _is_filler(name, cells) for name, cells in frame.items()]]
     frame.columns = [str(name).strip() for name in frame.columns]
+    for name in frame.columns[frame.columns.duplicated()]:
+        raise ValueError(f'{path} has two columns named "{name}".')
+    if wanted and set(wanted) <= set(frame.columns):
+        frame = frame[wanted]
     for name, cells in frame.items():
         numbers = cells if cells.dtype.kind in "fiu" else _numbers(cells, decimal)
         if (bad := ~np.isfinite(numbers)).any():
             cell, place = cells[bad].iloc[0], f"{path}, line {first_line + bad.idxmax()}"
             fault = "the cell is empty" if pd.isna(cell) else f'"{cell}" is not a number'
-            hint = (
-                " For decimal commas, pass --decimal ,"
-                if "," in str(cell) and decimal != ","
-                else ""
-            )
+            comma = decimal != "," and re.fullmatch(r"-?\d*,\d+", str(cell).strip())
+            hint = " For decimal commas, pass --decimal ," if comma else ""
             raise ValueError(f'{place}, column "{name}": {fault}.{hint}')
         frame[name] = numbers
     return frame
 
 
-def _parse(path: Path, encoding: str, decimal: str) -> tuple[pd.DataFrame, int]:
+def _is_filler(name: object, cells: pd.Series) -> bool:
+    """Return whether a column is unnamed and empty, or is the row numbers that pandas writes."""
+    if name == "Unnamed: 0" and cells.dtype.kind in "if" and cells.dropna().is_unique:
+        return bool((cells.dropna() % 1 == 0).all())
+    return (isinstance(name, int) or str(name).startswith("Unnamed: ")) and cells.isna().all()
+
+
+def _parse(path: Path, file: io.TextIOBase, decimal: str) -> tuple[pd.DataFrame, int]:
     """Return the cells, with a row for every line, and the number of the first such line."""
-    with path.open(encoding=encoding) as file:
-        head = list(islice(file, 50))
+    head = list(islice(file, 50))
+    file.seek(0)
     filled = [line for line in head if line.strip(",; \t\r\n")]
     if not filled:
         raise ValueError(f"{path} has no rows of numbers.")
@@ -56,15 +75,18 @@ def _parse(path: Path, encoding: str, decimal: str) -> tuple[pd.DataFrame, int]:
     separator, skipped = found[0] if found else r"\s+", head.index(filled[0])
     cells = next(csv.reader(filled[:1], delimiter=found[0])) if found else filled[0].split()
     header = bool(
-        _numbers(pd.Series([cell for cell in cells if cell.strip()]), decimal).isna().any()
+        _numbers(
+            pd.Series([cell for cell in cells if cell.strip().lower() not in _MISSING]), decimal
+        )
+        .isna()
+        .any()
     )
     with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
         frame = pd.read_csv(
-            path,
+            file,
             sep=separator,
             header=0 if header else None,
             skiprows=skipped,
-            encoding=encoding,
             decimal=decimal,
             index_col=False,
             skipinitialspace=True,
