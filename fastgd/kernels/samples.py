@@ -21,7 +21,7 @@ from fastgd.kernels.packs import (
     zeros,
 )
 from fastgd.kernels.rows import Rows, Tile, gather, row_at
-from fastgd.kernels.sparse import entries, fetch_ahead
+from fastgd.kernels.sparse import entries, fetch_ahead, fetch_column, hop_ahead
 from fastgd.kernels.steps import State
 from fastgd.kernels.tiles import derivative, measure
 from fastgd.losses import AnyLoss
@@ -115,7 +115,10 @@ class SparseSamples(NamedTuple):
             for i in range(count):
                 fetch_ahead(rows, tile, i)
                 score, anchor_score = 0.0, anchor_bias
+                hop = hop_ahead(rows, tile, i)
                 for k in entries(rows, tile.starts[i]):
+                    fetch_column(rows, weights, k + hop)
+                    fetch_column(rows, anchor, k + hop)
                     score = fma(np.float64(data[k]), weights[indices[k]], score)
                     anchor_score = fma(np.float64(data[k]), anchor[indices[k]], anchor_score)
                 tile.anchored[0, i] = anchor_score

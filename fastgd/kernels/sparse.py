@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastgd.arrays import Floats
-from fastgd.kernels.compiling import helper
+from fastgd.arrays import Array, Floats
+from fastgd.kernels.compiling import helper, kernel
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import fma, prefetch
 from fastgd.kernels.rows import Part, Rows, Tile, has_intercept, within
@@ -26,6 +26,19 @@ def fetch_ahead(rows: Rows, tile: Tile, i: int) -> None:
     for offset in rolled(rows.X.indptr[row + 1] - first[0] + 15, 16):
         prefetch(rows.X.indices, first, offset)
         prefetch(rows.X.data, (first[0], first[0] + 8), offset)
+
+
+@helper
+def hop_ahead(rows: Rows, tile: Tile, i: int) -> np.uint64:
+    """Return the distance from a row's entries to those of the row after next, modulo 2**64."""
+    return np.uint64(rows.X.indptr[tile.starts[i + 2]] - rows.X.indptr[tile.starts[i]])
+
+
+@helper
+def fetch_column(rows: Rows, line: Floats, entry: np.uint64) -> None:
+    """Prefetch an entry's place in ``line``, if that is too long to stay in the cache."""
+    if rows.X.shape[1] > 100_000:
+        prefetch(line, (0,), rows.X.indices[min(entry, np.uint64(len(rows.X.indices) - 1))])
 
 
 def predict(
@@ -61,7 +74,11 @@ def wake(rows: Rows, tile: Tile, part: Part, update: AnyUpdate, state: State, ra
     """Bring the columns of these rows up to date, and list them for the coming step."""
     steps, awake = state.counts[STEPS], state.counts[AWAKE]
     for i in within(part):
+        hop = hop_ahead(rows, tile, i)
         for k in entries(rows, tile.starts[i]):
+            fetch_column(rows, state.stamps, k + hop)
+            fetch_column(rows, state.weights, k + hop)
+            fetch_column(rows, state.gradient, k + hop)
             j = rows.X.indices[k]
             if state.stamps[j] <= steps:
                 catch_up(update, state, j, rate)
@@ -72,8 +89,21 @@ def wake(rows: Rows, tile: Tile, part: Part, update: AnyUpdate, state: State, ra
 
 def step(rows: Rows, update: AnyUpdate, state: State, rate: float, share: float) -> None:
     count, awake = state.counts[STEPS] + 1, state.counts[AWAKE]
-    state.awake[awake] = rows.X.shape[1]  # the intercept, which is in every row
     for k in range(len(state.weights)):
-        for i in range(awake + has_intercept(rows)):
-            step_one(update, state, k, state.awake[i], rate, share, count)
+        for i in range(awake):
+            step_one(update, state, (k, state.awake[i]), 0, rate, share, count)
+        if has_intercept(rows):  # which is in every row
+            step_one(update, state, (k, rows.X.shape[1]), rows.X.shape[1], rate, share, count)
     state.counts[STEPS], state.counts[AWAKE] = count, 0
+
+
+@kernel
+def select_columns(rows: Rows, renamed: Array, data: Array, indices: Array, indptr: Array) -> None:
+    """Copy the entries of the columns whose new number, in ``renamed``, is not negative."""
+    kept = np.uint64(0)
+    for row in range(rows.X.shape[0]):
+        for k in entries(rows, row):
+            column = renamed[rows.X.indices[k]]
+            data[kept], indices[kept] = rows.X.data[k], column
+            kept += np.uint64(column >= 0)
+        indptr[row + 1] = kept

@@ -25,7 +25,7 @@ class State(NamedTuple):
     gradient: Floats  # zero between steps
     first: Floats  # the update rule's memory
     second: Floats
-    l2: Floats  # for each column
+    l2: Floats  # for each column: all alike, but for the intercept
     l1: Floats
     counts: Array  # STEPS taken, and columns AWAKE for the coming step
     # Empty for dense rows:
@@ -35,16 +35,23 @@ class State(NamedTuple):
 
 @helper
 def step_one(
-    update: AnyUpdate, state: State, k: int, j: int, rate: float, share: float, count: int
+    update: AnyUpdate,
+    state: State,
+    at: tuple[int, int],
+    like: int,
+    rate: float,
+    share: float,
+    count: int,
 ) -> None:
-    weight = state.weights[k, j]
-    gradient = share * state.gradient[k, j] + state.l2[j] * weight
+    """Step the weight ``at``, with the penalties of the column ``like``."""
+    weight = state.weights[at]
+    gradient = share * state.gradient[at] + state.l2[like] * weight
     direction, gain, first, second = turn(
-        update, gradient, state.first[k, j], state.second[k, j], count
+        update, gradient, state.first[at], state.second[at], count
     )
-    state.first[k, j], state.second[k, j] = first, second
-    state.weights[k, j] = shrink(weight - rate * direction, rate * gain * state.l1[j])
-    state.gradient[k, j] = 0.0
+    state.first[at], state.second[at] = first, second
+    state.weights[at] = shrink(weight - rate * direction, rate * gain * state.l1[like])
+    state.gradient[at] = 0.0
 
 
 @helper
@@ -53,7 +60,7 @@ def step_all(update: AnyUpdate, state: State, rate: float, share: float) -> None
     count = state.counts[STEPS] + 1
     for k in range(len(state.weights)):
         for j in range(len(state.l2)):
-            step_one(update, state, k, j, rate, share, count)
+            step_one(update, state, (k, j), j, rate, share, count)
     state.counts[STEPS] = count
 
 
@@ -61,7 +68,7 @@ def step_all(update: AnyUpdate, state: State, rate: float, share: float) -> None
 def catch_up(update: AnyUpdate, state: State, j: int, rate: float) -> None:
     """Take the steps that column ``j`` has slept through."""
     stamp = state.stamps[j]
-    idle = Idle(state.counts[STEPS] - stamp, stamp, rate, state.l2[j], state.l1[j])
+    idle = Idle(state.counts[STEPS] - stamp, stamp, rate, state.l2[0], state.l1[0])
     for k in range(len(state.weights) if idle.steps else 0):
         memory = coast(update, state.weights[k, j], state.first[k, j], state.second[k, j], idle)
         state.first[k, j], state.second[k, j] = memory[1], memory[2]

@@ -56,7 +56,7 @@ def new_state(rows: Rows, weights: Floats, l2: Floats, l1: Floats | float) -> St
     lines = aligned(5 * outputs + 2, rounded_up(width))
     lines[:outputs, :width], lines[-2, :width], lines[-1, :width] = weights, l2, l1
     lazy = rows.X.shape[1] if isinstance(rows.X, Csr) else 0
-    counters = np.zeros(2, np.int64), np.zeros(lazy, np.int64), np.empty(lazy + 1, np.uint32)
+    counters = np.zeros(2, np.int64), np.zeros(lazy, np.int64), np.empty(lazy, np.uint32)
     return State._make([*lines[:-2].reshape(5, outputs, -1), lines[-2], lines[-1], *counters])
 
 
