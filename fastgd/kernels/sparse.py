@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastgd.arrays import Array, Floats
-from fastgd.kernels.compiling import helper, kernel
+from fastgd.arrays import Floats
+from fastgd.kernels.compiling import helper
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import fma, prefetch
 from fastgd.kernels.rows import Part, Rows, Tile, has_intercept, within
@@ -95,15 +95,3 @@ def step(rows: Rows, update: AnyUpdate, state: State, rate: float, share: float)
         if has_intercept(rows):  # which is in every row
             step_one(update, state, (k, rows.X.shape[1]), rows.X.shape[1], rate, share, count)
     state.counts[STEPS], state.counts[AWAKE] = count, 0
-
-
-@kernel
-def select_columns(rows: Rows, renamed: Array, data: Array, indices: Array, indptr: Array) -> None:
-    """Copy the entries of the columns whose new number, in ``renamed``, is not negative."""
-    kept = np.uint64(0)
-    for row in range(rows.X.shape[0]):
-        for k in entries(rows, row):
-            column = renamed[rows.X.indices[k]]
-            data[kept], indices[kept] = rows.X.data[k], column
-            kept += np.uint64(column >= 0)
-        indptr[row + 1] = kept

@@ -103,9 +103,8 @@ class Conditioner:
             self._patience = np.inf if self._patience == np.inf else 0
             due = True
         elif self.curvature is None:
-            due = self.epoch >= self._patience or (
-                not quadratic and self.age >= max(2, self.epoch / 2)
-            )
+            stale = not quadratic and contraction > 0.1 and self.age >= max(2, self.epoch / 2)
+            due = stale or self.epoch >= self._patience
         else:
             misled = length < 0.4 or (contraction > 0.5 and self.epoch > 4)
             grown = misled and self.age <= max(1, self._cost()) and self._grow(2)

@@ -100,7 +100,7 @@ class Curvature:
         if root is not None and condition(root, hessian) < 1e10:
             lengths = root * self.diagonal.magnitudes.reshape(-1, 1)
             if np.vdot(lengths, lengths) < 1e22:
-                return Full(root, _unit_columns(~live) * 1e150)
+                return Full(root, self._dead(live))
         return patiently(self._inverted_again) if len(hessian) > 1000 else self._inverted_again()
 
     def _inverted_again(self) -> Full:
@@ -130,7 +130,11 @@ class Curvature:
         spread[:, problem.source.columns :] *= 1e-6
         spread = spread.reshape(-1, 1)
         root -= flat @ np.linalg.lstsq(spread * flat, spread * root, rcond=1e-14)[0]
-        return Full(root, np.hstack([flat, _unit_columns(np.tile(~live, outputs)) * 1e150]))
+        return Full(root, np.hstack([flat, self._dead(np.tile(live, outputs))]))
+
+    def _dead(self, live: Array) -> Floats:
+        """Return a flat direction for each weight that has no curvature at all."""
+        return _unit_columns(~live) / np.maximum(self.diagonal.magnitudes.ravel()[~live], 1e-150)
 
     def dependent(self) -> tuple[int, ...]:
         """Return the columns that vary and take part in a flat direction."""

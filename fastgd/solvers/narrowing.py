@@ -73,6 +73,12 @@ def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
     the penalty there.
     """
     source, columns = problem.source, problem.source.columns
+    if source.is_sparse:  # the columns that matter hold most entries, so a copy is slow to pay
+        for report in islice(descend(problem, weights, goal), 30):
+            weights = report.weights
+            yield report._replace(obstacle="")
+            if report.converged:
+                return
     scales = np.sqrt(metrics.diagonal(problem, weights, 1.0).inverse.max(axis=0)[:columns])
     solved: Report | None = None
     chosen, thinned = np.arange(0), False
@@ -85,8 +91,6 @@ def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
         active = weights[:, :columns].any(axis=0)
         wanted = int((active | (excess > 0)).sum())
         size = min(max(100, 2 * int(active.sum())), wanted + 50)
-        if source.is_sparse:  # a copy costs several passes, so take all the candidates at once
-            size = wanted + wanted // 4 + 50
         if size > columns // 2 and not size <= LARGEST_HESSIAN < columns:
             if thinned:
                 break

@@ -49,11 +49,12 @@ class Problem:
         """Return the change in the objective if the loss were linear. Negative is downhill."""
         change = float(np.vdot(origin.gradient, move))
         if self.l1:
-            signs, after = np.sign(origin.weights), origin.weights + move
-            growth = np.where(
-                signs * after > 0, signs * move, np.abs(after) - np.abs(origin.weights)
-            )
-            change += float((growth @ self.l1s).sum())
+            moving = move != 0
+            moving[:, self.source.columns :] = False
+            before, move = origin.weights[moving], move[moving]
+            signs, after = np.sign(before), before + move
+            growth = np.where(signs * after > 0, signs * move, np.abs(after) - np.abs(before))
+            change += self.l1 * float(growth.sum())
         return change
 
     def balanced(self, point: Point) -> Point:

@@ -7,7 +7,6 @@ import numpy as np
 from fastgd.arrays import Array, Floats
 from fastgd.kernels import sparse_products
 from fastgd.kernels.rows import Csr
-from fastgd.kernels.sparse import select_columns
 from fastgd.sources.layout import read_only
 from fastgd.sources.memory import Memory
 
@@ -51,13 +50,8 @@ class SparseMemory(Memory):
         return other
 
     def with_columns(self, chosen: Array) -> Self:
-        X, renamed = self.matrix, np.full(self.columns, -1, np.int32)
-        renamed[chosen] = np.arange(len(chosen))
-        # Pages past the last entry kept are never touched, so they cost nothing.
-        data, indices = np.empty(X.nnz + 1, self.stored.data.dtype), np.empty(X.nnz + 1, np.int32)
-        indptr = np.zeros(len(X.indptr), np.int32 if X.nnz < 2**31 else np.int64)
-        select_columns(self.rows._replace(X=self.stored), renamed, data, indices, indptr)
-        X = type(X)((data[: indptr[-1]], indices[: indptr[-1]], indptr), (X.shape[0], len(chosen)))
+        X = self.matrix
+        X = type(X)((self.stored.data, X.indices, X.indptr), X.shape)[:, chosen]
         narrow = type(self)(X, self.rows.targets, self.shares, self.intercept, self.threads)
         return narrow.centred(self.centre[chosen])
 
