@@ -11,7 +11,7 @@ class Loss:
     Numba compiles them into the kernels on first use, so they may use ``math``, NumPy's scalar
     functions and other such functions. Any outside values that they read are frozen then.
 
-    >>> Loss(lambda p, y: math.log(math.cosh(p - y)), lambda p, y: math.tanh(p - y))
+    >>> Loss(lambda p, y: (p - y) ** 4, lambda p, y: 4 * (p - y) ** 3)
     """
 
     value: Callable[[float, float], float]

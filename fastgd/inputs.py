@@ -67,6 +67,8 @@ def column(values: Any, rows: int, name: str) -> Array:
     """Return one value of any type for each row."""
     if values is None:
         raise TypeError(f"{name} is None. It needs one value for each row of X.")
+    if is_sparse(values) and values.shape[1:] in ((), (1,)):
+        values = values.toarray()
     if isinstance(values, str):
         raise TypeError(f'{name} must hold the values themselves, as in frame["{values}"].')
     given, values = values, _array(values, name)

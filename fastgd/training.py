@@ -188,7 +188,7 @@ def fit(
 def _schedule(learning_rate: Any) -> Schedule | None:
     if isinstance(learning_rate, str) and learning_rate == "auto":
         return None
-    if callable(learning_rate):
+    if callable(learning_rate) and not isinstance(learning_rate, type):
         return learning_rate
     return options.number(
         learning_rate, "learning_rate", True, ', "auto" or a function of the epoch'
@@ -227,8 +227,8 @@ def _warn(outcome: loop.Outcome, tol: float | None, names: list[Any] | None) -> 
         )
     if outcome.status == "max_epochs" and tol is not None:
         reason = outcome.report.obstacle or (
-            f"it ran out of epochs after {len(outcome.history)}. Raise max_epochs, or leave both "
-            "it and learning_rate at their defaults."
+            f"it ran out of epochs after {len(outcome.history)}. Raise max_epochs, loosen tol, or "
+            'use learning_rate="auto" if you set a rate.'
         )
         warnings.warn(
             f"The fit did not meet tol={tol:g}: {reason}", ConvergenceWarning, stacklevel=3

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, special
 
 import fastgd
+from fastgd.probing import probe
 from tests.test_textbook import assert_same, textbook
 
 
@@ -62,3 +63,43 @@ def test_a_loss_that_goes_below_zero(table, random):
 def test_faulty_losses(table, value, derivative, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fastgd.fit(*table, loss=fastgd.Loss(value, derivative))
+
+
+def test_a_loss_that_is_barely_negative(table):
+    X, y = table[0], table[1] * 1e-6
+    model = fastgd.fit(X, y, loss=fastgd.Loss(lambda p, y: p * p / 2 - p * y, lambda p, y: p - y))
+    assert model.status == "converged"
+    assert_allclose(model.predict(X), fastgd.fit(X, y).predict(X), atol=1e-8)
+
+
+def huber(p, y):
+    return np.where(abs(p - y) < 1, (p - y) ** 2 / 2, abs(p - y) - 0.5)
+
+
+FAIR = {
+    "cross-entropy": (
+        lambda p, y: -y * np.log(sigmoid(p)) - (1 - y) * math.log(1 - sigmoid(p) + 1e-15, math.e),
+        lambda p, y: special.expit(p) - y,
+    ),
+    "cancelling": (
+        lambda p, y: 1e4 * (math.sqrt(1 + ((p - y) / 100) ** 2) - 1),
+        lambda p, y: (p - y) / math.sqrt(1 + ((p - y) / 100) ** 2),
+    ),
+    "huber": (huber, lambda p, y: np.clip(p - y, -1, 1)),
+}
+
+
+@pytest.mark.parametrize("name", FAIR)
+def test_fair_losses_are_accepted(name, table):
+    y = {"cross-entropy": 1.0 * (table[1] > 2), "cancelling": table[1], "huber": table[1] * 1e6}[
+        name
+    ]
+    probed = probe(fastgd.Loss(*FAIR[name]), y, None)
+    assert probed.loss.convex and not probed.kinked
+    assert abs(probed.intercept) < y.std()
+
+
+def test_a_fault_far_below_the_targets_spread_is_found(table):
+    wrong = fastgd.Loss(huber, lambda p, y: 2 * (p - y) if abs(p - y) < 1 else np.sign(p - y))
+    with pytest.raises(ValueError, match="derivative is wrong"):
+        fastgd.fit(table[0], table[1] * 1e4, loss=wrong)

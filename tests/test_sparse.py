@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import svm
 
 import fastgd
-from benchmarks import tables
+from benchmarks import formulas, tables
 from tests import awkward
 from tests.oracle import Objective
 from tests.test_optimum import assert_optimal
@@ -153,3 +154,22 @@ def test_real_tables(name, descent, data):
     X, y, keywords = tables.load(name)
     model = fastgd.fit(sparse.csr_array(X), y, solver=descent, **keywords)
     assert_optimal(model, Objective(X, y, **keywords), minimum(name, "logistic"))
+
+
+@pytest.mark.parametrize("l2", [0.0, 1e-3])
+def test_the_normal_equation_on_few_rows(l2, random):
+    X, y = scattered(random, 150, 20_000, 0.002)
+    shares = np.arange(150) % 7
+    lazy, dense = (
+        fastgd.fit(each, y, solver="normal", l2=l2, sample_weight=shares)
+        for each in (X, X.toarray())
+    )
+    assert_allclose(lazy.predict(X)[shares > 0], dense.predict(X)[shares > 0], atol=1e-9)
+
+
+def test_a_linear_svm_on_text(data):
+    X, y = tables.svmlight("rcv1_small.dat")
+    peer = svm.SVC(C=10, kernel="linear", tol=1e-6).fit(X, y)
+    least = formulas.objective(X, y, peer.coef_.toarray(), peer.intercept_, "hinge", 1e-4)
+    model = fastgd.fit(X, y, loss="hinge", l2=1e-4)
+    assert model.status == "converged" and model.objective <= least * 1.001

@@ -109,3 +109,12 @@ def test_bad_settings(table):
         fastgd.Step(0.1, 0)
     with pytest.raises(ValueError, match="Adam's beta2 must be below 1"):
         fastgd.fit(*table, learning_rate=0.1, update=fastgd.Adam(beta2=1))
+
+
+@pytest.mark.parametrize("update", ["momentum", "nesterov", fastgd.Momentum(0.99)], ids=str)
+def test_the_advised_rate_allows_for_momentum(update, descent, rare):
+    X, y = rare[0] * 10, rare[1]
+    with pytest.raises(fastgd.DivergenceError) as caught:
+        textbook(X, y, 10, 200, solver=descent, update=update)
+    model = textbook(X, y, caught.value.stable_rate, 200, solver=descent, update=update)
+    assert model.objective < np.mean(y * y) / 2

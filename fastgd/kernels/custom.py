@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from scipy import special
 
 from fastgd.arrays import Floats
 from fastgd.custom import Loss
@@ -15,6 +16,7 @@ from fastgd.elementary import exp, log
 from fastgd.kernels.compiling import helper, kernel
 from fastgd.kernels.tiles import derivative, value
 
+_LIBRARIES = (math, np, special)
 _numbers = itertools.count()
 
 
@@ -27,10 +29,13 @@ def _log_sum(x: float, small: float) -> float:
     return result if 0.0 < total < math.inf else edge
 
 
-# The library's versions of these are calls, which would keep a loop from being vectorised.
+# Libraries' own versions are calls, which stop a loop being vectorised, or do not take scalars.
 _INLINE = {
     "exp": helper(lambda x: exp(float(x))),
-    "log": helper(lambda x: _log_sum(float(x), 0.0)),
+    "log": helper(lambda x, base=math.e: _log_sum(float(x), 0.0) / math.log(base)),
+    "expit": helper(lambda x: 1.0 / (1.0 + exp(-float(x)))),
+    "where": helper(lambda condition, a, b: a if condition else b),
+    "clip": helper(lambda x, low, high: min(max(x, low), high)),
     "log1p": helper(lambda x: _log_sum(1.0, float(x))),
     "logaddexp": helper(lambda a, b: max(a, b) + log(1.0, exp(-abs(float(a - b))))),
 }
@@ -41,11 +46,11 @@ def _inlined(function: Any, within: tuple[Any, ...] = ()) -> Any:
     function = getattr(function, "py_func", function)
 
     def replaced(thing: Any) -> Any:
-        if thing is math or thing is np:
+        if isinstance(thing, ModuleType) and thing in _LIBRARIES:
             twin = ModuleType(f"inline_{thing.__name__}")
             vars(twin).update(_INLINE, __getattr__=functools.partial(getattr, thing))
             return twin
-        for module, name in itertools.product((math, np), _INLINE):
+        for module, name in itertools.product(_LIBRARIES, _INLINE):
             if thing is getattr(module, name, _INLINE):
                 return _INLINE[name]
         if isinstance(thing, FunctionType) and thing not in (*within, function):
@@ -73,9 +78,9 @@ def compiled(loss: Loss) -> Any:
             float(own[-1](0.5, 1.0))
         except (numba.core.errors.NumbaError, AttributeError, TypeError) as error:
             raise TypeError(
-                f"The loss's {name} must be a plain function of two numbers, (prediction, target), "
-                f"that returns a number and that Numba can compile.\n{error}"
-            ) from None
+                f"The loss's {name} must be a plain function (not a partial or a method) of two "
+                "numbers, (prediction, target), that returns a number and that Numba can compile."
+            ) from error
     own_value, own_derivative = own
 
     class Own(NamedTuple):
@@ -90,7 +95,7 @@ def compiled(loss: Loss) -> Any:
             return float(own_derivative(prediction, target))
 
         def curvature(self, prediction: float, target: float) -> float:
-            step = self.step + 1e-8 * abs(prediction)
+            step = self.step + 1e-10 * abs(prediction)
             rise = own_derivative(prediction + step, target) - own_derivative(
                 prediction - step, target
             )

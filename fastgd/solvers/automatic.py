@@ -7,7 +7,7 @@ from fastgd.losses import Huber, Quantile, has_kink
 from fastgd.solvers.descent import descend
 from fastgd.solvers.narrowing import Solver, by_working_sets, directly_or_in_row_space, in_row_space
 from fastgd.solvers.normal import solve_exactly
-from fastgd.solvers.problem import Goal, Problem, Reports, recentred
+from fastgd.solvers.problem import LARGEST_HESSIAN, Goal, Problem, Reports, recentred
 from fastgd.solvers.smoothing import by_smoothing, ordinary_residual
 
 
@@ -16,7 +16,8 @@ def by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
     problem = _centred(problem)
     centre = problem.source.centre
     start = recentred(start, centre)
-    if problem.is_wide and not problem.l1:
+    affordable = problem.is_wide or problem.source.count <= LARGEST_HESSIAN
+    if problem.has_few_rows and affordable and not problem.l1:
         reports = directly_or_in_row_space(problem, start, goal, _any_loss)
     else:
         reports = _any_loss(problem, start, goal)
@@ -26,7 +27,7 @@ def by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
 
 def by_normal_equation(problem: Problem, start: Floats, goal: Goal) -> Reports:
     problem = _centred(problem)
-    if not problem.is_wide:
+    if not problem.has_few_rows:
         yield from solve_exactly(problem, start, goal)
         return
     for report in in_row_space(problem, start, goal, solve_exactly):

@@ -73,7 +73,7 @@ def explains(metric: Full, point: Point, diagonal: Diagonal) -> bool:
     """Return whether the gradient is mere rounding in each direction that ``metric`` ignores."""
     if not metric.flat.size:
         return True
-    noise = RESOLUTION * math.sqrt(2.0 * (point.objective + rounding_floor(point, diagonal)))
+    noise = RESOLUTION * math.sqrt(2.0 * (abs(point.objective) + rounding_floor(point, diagonal)))
     return bool(np.abs(point.gradient.ravel() @ metric.flat).max() <= 10.0 * noise)
 
 

@@ -8,9 +8,8 @@ from fastgd.arrays import Floats
 from fastgd.losses import RoundedKink, Squared
 from fastgd.solvers import certificates, faces, metrics
 from fastgd.solvers.metrics import Curvature, Diagonal
-from fastgd.solvers.problem import SMALL, Goal, Point, Problem
+from fastgd.solvers.problem import LARGEST_HESSIAN, SMALL, Goal, Point, Problem
 
-LARGEST_HESSIAN = 2048  # weights; 32 MB
 _PYTHON = 1e6  # an epoch's overhead. Work is counted in matrix entries read
 
 
@@ -119,9 +118,9 @@ class Conditioner:
 
     def proves(self, point: Point, estimate: float, allowed: float) -> bool:
         """Return whether the excess at ``point``, guessed to be ``estimate``, is surely allowed."""
-        if point.objective <= allowed:
+        if abs(point.objective) <= allowed:
             return True
-        if estimate > allowed:
+        if estimate > allowed or point.objective < 0:  # every bound assumes a loss of 0 or more
             return False
         if (
             certificates.gradient_gap(self.problem, point, self.diagonal, self.scales(point))

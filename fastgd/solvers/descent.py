@@ -22,8 +22,8 @@ SEPARABLE = (
     "grow for ever. This model separates them. For a well-defined one, pass a penalty: l2=1e-4."
 )
 LOCAL = (
-    "the loss is not convex. The fit is at a local minimum, and a lower one may exist. Try several "
-    "values of init."
+    "the loss is not convex. The fit is at a local minimum, or on a plateau far from the data, and "
+    "a lower point may exist. Try several values of init."
 )
 STALLED = "rounding error stops any further progress, or any proof that there is none to make."
 

@@ -34,7 +34,7 @@ def search(
     best = origin, 0.0
     low, length = _Trial(0.0, origin.objective, fall), 1.0
     highs: list[_Trial] = []
-    noise = 1e-11 * origin.objective + floor + math.sqrt(floor * origin.objective)
+    noise = 1e-11 * origin.objective + floor + math.sqrt(abs(floor * origin.objective))
     for _ in range(30 if fall < 0 else 0):
         weights = face.confined(origin.weights, length * direction)
         point = problem.at(weights)

@@ -1,18 +1,23 @@
 """Two ways to solve a wide problem through a narrow one."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import islice
 
 import numpy as np
-import scipy.linalg
 
 from fastgd.arrays import Floats
-from fastgd.losses import has_kink
+from fastgd.losses import Squared, has_kink
 from fastgd.solvers import metrics
-from fastgd.solvers.conditioning import LARGEST_HESSIAN
 from fastgd.solvers.descent import STALLED, descend
-from fastgd.solvers.problem import EPS, Goal, Problem, Report, Reports, require_finite
+from fastgd.solvers.problem import (
+    EPS,
+    LARGEST_HESSIAN,
+    Goal,
+    Problem,
+    Report,
+    Reports,
+    require_finite,
+)
 from fastgd.sources.threads import patiently
 
 Solver = Callable[[Problem, Floats, Goal], Reports]
@@ -21,21 +26,17 @@ Solver = Callable[[Problem, Floats, Goal], Reports]
 def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -> Reports:
     """Without ``l1``, the optimum is a combination of the rows. Solve in a basis of them."""
     source = problem.source
-    rows = require_finite(source.values(slice(None)))
-    # With the largest columns first, pivoted QR keeps the digits of the small ones.
-    order = np.argsort(-np.abs(rows).max(axis=0))
-    basis = np.empty((source.columns, source.count))
-    factor = partial(
-        scipy.linalg.qr, rows.T[order], mode="economic", pivoting=True, overwrite_a=True
-    )
-    basis[order], sizes = patiently(factor)[0], np.sqrt(np.mean(rows * rows, axis=0))
-    del rows, factor
-    narrow = problem.on(source.in_basis(basis))
-    start = np.hstack([weights[:, : source.columns] @ basis, weights[:, source.columns :]])
+    squares = require_finite(source.moments(Squared(), np.zeros((1, source.width)), 0.0)[1, 0])
+    sizes = np.sqrt(squares[: source.columns])
+    basis, in_basis = patiently(source.row_basis)
+    narrow, rank = problem.on(in_basis), basis.shape[1]
+    start = np.hstack([(basis.T @ weights[:, : source.columns].T).T, weights[:, source.columns :]])
+    # Inner products of rows lose what is small beside them, unless l2 makes that worthless anyway.
+    complete = not source.is_sparse or problem.l2 >= 1e-8 * squares.sum()
     nothing = problem.objective(np.zeros_like(weights))
     for report in solve(narrow, start, goal):
-        coefficients, intercept = np.hsplit(report.weights, [source.count])
-        weights = np.hstack([coefficients @ basis.T, intercept])
+        coefficients, intercept = np.hsplit(report.weights, [rank])
+        weights = np.hstack([(basis @ coefficients.T).T, intercept])
         objective = problem.objective(weights)
         report = report._replace(
             weights=weights, objectives=[objective] * report.epochs, dependent=()
@@ -49,7 +50,7 @@ def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -
                 else min(noise**2, 1e-14 * nothing)
             )
             proven = narrow.objective(np.hstack([coefficients, intercept]))
-            if objective > max(proven * (1 + 0.1 * goal.tol), floor + 1e-24 * nothing):
+            if objective > max(complete * proven * (1 + 0.1 * goal.tol), floor + 1e-24 * nothing):
                 report = report._replace(converged=False, obstacle=STALLED)
         yield report
 

@@ -10,6 +10,7 @@ from fastgd.losses import AnyLoss, Softmax
 from fastgd.penalties import penalty
 from fastgd.sources.memory import Memory
 
+LARGEST_HESSIAN = 2048  # weights; 32 MB
 SMALL = 128  # a Hessian of this many weights is always worth having
 EPS = float(np.finfo(np.float64).eps)
 
@@ -29,6 +30,7 @@ class Problem:
         self.size = self.outputs * source.width
         # More dense columns than rows, and too many for a Hessian to be cheap.
         self.is_wide = source.columns > max(source.count, SMALL) and not source.is_sparse
+        self.has_few_rows = self.is_wide or source.columns > max(source.count, LARGEST_HESSIAN)
         self.l2s, self.l1s = np.zeros((2, source.width))
         self.l2s[: source.columns], self.l1s[: source.columns] = l2, l1
 

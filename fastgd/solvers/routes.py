@@ -16,7 +16,7 @@ from fastgd.solvers.problem import Goal, Problem, Reports
 from fastgd.solvers.stability import Guard, Target
 from fastgd.sources.stepping import Recipe, fastest_stepper
 from fastgd.sources.visits import Visits
-from fastgd.updates import Plain, Resume, Update
+from fastgd.updates import Resume, Update
 
 SOLVERS = ("auto", "batch", "minibatch", "sgd", "normal")
 LARGEST_NORMAL = 10_000  # rows or columns, whichever are fewer
@@ -46,7 +46,7 @@ def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epoch
         obstacle = "cannot apply l1"
     elif schedule is not None:
         obstacle = "takes no learning_rate"
-    elif (source.count if problem.is_wide else source.columns) > LARGEST_NORMAL:
+    elif (source.count if problem.has_few_rows else source.columns) > LARGEST_NORMAL:
         obstacle = f"is limited to {LARGEST_NORMAL} columns"
     if solver == "normal" and obstacle:
         raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
@@ -104,8 +104,10 @@ def _textbook(
     target = None
     if plan.tol is not None:
         target = Target(problem, plan.tol, lambda tol: by_descent(problem, baseline(), Goal(tol)))
-    noiseless = visits.steps == 1 and isinstance(plan.update, Plain)
-    guard, epochs = Guard(problem, visits.batch, noiseless), range(first, first + rules.max_epochs)
+    guard, epochs = (
+        Guard(problem, visits.batch, plan.update),
+        range(first, first + rules.max_epochs),
+    )
     rates = partial(schedules.rates, plan.schedule)
     reports = textbook.descend(stepper, rates, epochs, guard, target, rules.watch_each_epoch)
     outcome = loop.run(reports, rules, lambda: problem.objective(start), progress)

@@ -11,6 +11,7 @@ from fastgd.arrays import Floats
 from fastgd.errors import DivergenceError
 from fastgd.losses import Logistic, Poisson, Softmax, Squared, SquaredHinge
 from fastgd.solvers.problem import Problem, Reports
+from fastgd.updates import Plain, Update
 
 
 class Guard:
@@ -19,8 +20,9 @@ class Guard:
     A falling rate may recover from a bad start, so mere growth is judged only at the end.
     """
 
-    def __init__(self, problem: Problem, batch: int, noiseless: bool) -> None:
-        self.problem, self.batch = problem, batch
+    def __init__(self, problem: Problem, batch: int, update: Update) -> None:
+        self.problem, self.batch, self.update = problem, batch, update
+        noiseless = batch == problem.source.count and isinstance(update, Plain)
         # Plain full-batch steps on a parabola go downhill unless they diverge.
         self.tolerated = 1.0 if noiseless and isinstance(problem.loss, Squared) else 10.0
         self.start = math.nan
@@ -44,11 +46,17 @@ class Guard:
         problem = self.problem
         nothing = problem.objective(np.zeros((problem.outputs, problem.source.width)))
         limit = max(self.start, nothing) * max(growth, self.tolerated)
-        if objective > limit and self.largest_rate > stable_rate(problem, self.batch):
+        if objective > limit and (
+            objective > 1e15 * limit or self.largest_rate > self._stable_rate()
+        ):
             raise self._error(epochs, objective)
 
+    def _stable_rate(self) -> float:
+        """Momentum adds up a steady gradient, which multiplies the rate."""
+        return stable_rate(self.problem, self.batch) * (1.0 - getattr(self.update, "beta", 0.0))
+
     def _error(self, epochs: int, objective: float) -> ArithmeticError:
-        rate = stable_rate(self.problem, self.batch)
+        rate = self._stable_rate()
         if not (0 < rate < math.inf and math.isfinite(self.start)):
             return FloatingPointError("the objective is not finite")
         end = f"{objective:.3g}" if math.isfinite(objective) else "infinity"

@@ -55,6 +55,21 @@ class SparseMemory(Memory):
         narrow = type(self)(X, self.rows.targets, self.shares, self.intercept, self.threads)
         return narrow.centred(self.centre[chosen])
 
+    def row_basis(self) -> tuple[Any, Any]:
+        """The basis is an operator, made from the rows' inner products. No dense X appears."""
+        from scipy.sparse.linalg import aslinearoperator
+
+        rows = self.values(slice(None))
+        values, vectors = np.linalg.eigh((rows @ rows.T).toarray())
+        kept = values > 1e-13 * values[-1]
+        sizes, vectors = np.sqrt(values[kept]), vectors[:, kept]
+        basis = aslinearoperator(rows.T) @ aslinearoperator(vectors / sizes)
+        shares = None if self.shares is None else self._of(self.shares)
+        narrow = np.ascontiguousarray(vectors * sizes)
+        return basis, Memory(
+            narrow, self._of(self.rows.targets), shares, self.intercept, self.threads
+        )
+
     def values(self, positions: slice) -> Any:
         return self._of(self.matrix, positions).astype(np.float64)
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 
 from fastgd.arrays import Array, Floats, Indices
 from fastgd.kernels.rows import Rows
@@ -83,9 +84,16 @@ class View:
         narrow = self._converted(lambda x: x.take(chosen, axis=1), len(chosen))
         return narrow.centred(self.centre[chosen])
 
-    def in_basis(self, basis: Floats) -> Self:
-        """Return a copy whose columns are these, centred, times ``basis``."""
-        return self._converted(lambda x: (x - self.centre) @ basis, basis.shape[1])
+    def row_basis(self) -> tuple[Any, Any]:
+        """Return an orthonormal basis of the centred rows, and a copy of them in that basis."""
+        rows = self.values(slice(None))
+        # With the largest columns first, pivoted QR keeps the digits of the small ones.
+        order = np.argsort(-np.abs(rows).max(axis=0))
+        basis = np.empty((self.columns, self.count))
+        basis[order], _, _ = linalg.qr(
+            rows.T[order], mode="economic", pivoting=True, overwrite_a=True
+        )
+        return basis, self._converted(lambda x: (x - self.centre) @ basis, self.count)
 
     def values(self, positions: slice) -> Any:
         """Return a copy of some rows, centred, without the column of ones."""

@@ -42,6 +42,8 @@ def read_numbers(
     frame.columns = [str(name).strip() for name in frame.columns]
     for name in frame.columns[frame.columns.duplicated()]:
         raise ValueError(f'{path} has two columns named "{name}".')
+    if frame.columns[1:].str.startswith("Unnamed: ").all() and frame.shape[1] > 1:
+        raise ValueError(f"{path}: its first line names only one column. Is it a title?")
     if wanted and set(wanted) <= set(frame.columns):
         frame = frame[wanted]
     for name, cells in frame.items():
