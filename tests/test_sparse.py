@@ -13,6 +13,7 @@ from sklearn import svm
 
 import fastgd
 from benchmarks import formulas, tables
+from benchmarks.contests import skewed
 from tests import awkward
 from tests.oracle import Objective
 from tests.test_optimum import assert_optimal
@@ -173,3 +174,15 @@ def test_a_linear_svm_on_text(data):
     least = formulas.objective(X, y, peer.coef_.toarray(), peer.intercept_, "hinge", 1e-4)
     model = fastgd.fit(X, y, loss="hinge", l2=1e-4)
     assert model.status == "converged" and model.objective <= least * 1.001
+
+
+def test_l1_pulls_weights_whose_rows_have_no_curvature():
+    X, y = skewed(4000, 10_000, 30)
+    model = fastgd.fit(X, y, loss="squared_hinge", l1=2e-4)
+    signs = 2.0 * y - 1
+    gradient = (
+        X.T @ formulas.pointwise("squared_hinge", model.decision_function(X), signs)[1] / len(y)
+    )
+    assert model.status == "converged" and abs(gradient).max() < 2.001e-4
+    used = model.coef != 0
+    assert_allclose(gradient[used], -2e-4 * np.sign(model.coef[used]), rtol=1e-2)

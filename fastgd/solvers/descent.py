@@ -51,7 +51,7 @@ class _Descent:
         self.conditioner, self.secants = Conditioner(problem, goal, self.point), Secants(problem)
         self.walker = Walker(problem, goal.batch, goal.seed) if goal.batch else None
         self._look()
-        self.contraction = 1.0
+        self.contraction, self.objectives = 1.0, [self.point.objective]
         self.least, self.idle = (self.point.objective, self.estimate), 0
 
     def step(self) -> float:
@@ -66,6 +66,7 @@ class _Descent:
         self.conditioner.measure(self.face, *self.secants.add(origin, self.point))
         self._look()
         self.contraction = self.estimate / (before + 1e-300)
+        self.objectives.append(self.point.objective)
         objective, estimate = self.least
         if self.point.objective < objective * (1 - 1e-13) or self.estimate < 0.9 * estimate:
             self.least, self.idle = (self.point.objective, min(self.estimate, estimate)), 0
@@ -81,7 +82,7 @@ class _Descent:
         floor = self.conditioner.floor(point) * (100 if self.idle >= 10 else 1)
         allowed, self._judged_in = allowance(point, goal.tol) + floor, self.conditioner.diagonal
         if not goal.proven:
-            met = self.estimate <= allowed
+            met = max(self.estimate, self._recent_gain()) <= allowed
         elif is_convex(problem.loss):
             met = self.conditioner.proves(point, self.estimate, allowed)
         elif self.estimate <= 1e-3 * allowed:
@@ -89,6 +90,14 @@ class _Descent:
         else:
             met = False
         return met, STALLED if not met and self.idle >= 40 else ""
+
+    def _recent_gain(self) -> float:
+        """A diagonal metric can be far too hopeful. The later half of the epochs is a check on it."""
+        if self.conditioner.curvature:
+            return 0.0
+        if len(self.objectives) < 4:
+            return math.inf
+        return self.objectives[len(self.objectives) // 2 - 1] - self.objectives[-1]
 
     def adapt(self, length: float) -> None:
         """Renew the metric if that is due, and the verdict has not just done so."""

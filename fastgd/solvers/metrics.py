@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fastgd.arrays import Array, Floats
+from fastgd.losses import Squared
 from fastgd.solvers.problem import EPS, Problem, recentred, require_finite
 from fastgd.sources.memory import Memory
 from fastgd.sources.threads import patiently
@@ -68,7 +69,9 @@ Metric = Diagonal | Full
 
 
 def diagonal(problem: Problem, weights: Floats, caution: float) -> Diagonal:
-    moments = problem.source.moments(problem.loss, weights, caution)
+    # l1 pulls on a weight even if none of its rows bends, so every column needs a step size.
+    least = 0.03 if problem.l1 and not isinstance(problem.loss, Squared) else 0.0
+    moments = problem.source.moments(problem.loss, weights, caution, least)
     return Diagonal.of(problem, *require_finite(moments))
 
 

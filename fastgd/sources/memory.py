@@ -49,13 +49,22 @@ class Memory(View):
         gradient = list(map(math.fsum, np.concatenate(parts).T[: self.width].tolist()))
         return 0.5 * sum(squares) / self.total, np.array([gradient]) / self.total
 
-    def moments(self, loss: AnyLoss, weights: Floats, caution: float) -> Floats:
-        """Return each column's mean, then its mean square, weighted by each output's curvature."""
+    def moments(self, loss: AnyLoss, weights: Floats, caution: float, least: float = 0.0) -> Floats:
+        """Return each column's mean, then its mean square, weighted by each output's curvature.
+
+        No row counts for under ``least`` times the mean.
+        """
         outputs, weights = len(weights), padded(weights)
 
         def block(start: int, stop: int) -> Floats:
             factors = np.zeros((outputs, rounded_up(stop - start)))
             self._curvatures(start, stop, loss, weights, caution, factors)
+            np.maximum(
+                factors,
+                least * factors.mean(),
+                out=factors,
+                where=np.arange(factors.shape[1]) < stop - start,
+            )
             out = aligned(2, *weights.shape)
             self.moments_kernel(self.rows, start, stop, factors, new_tile(self.rows, 1), out)
             return out
