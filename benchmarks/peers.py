@@ -111,7 +111,8 @@ def excess(name, coef, intercept):
 def fastest(name):
     """Return the fastest peer to reach the accuracy, and its time at the loosest setting that does.
 
-    A peer is dropped as soon as one of its fits takes twice the best time so far.
+    A peer is dropped as soon as one of its fits takes longer than the best time so far, with a
+    margin for noise.
     """
     X, y, keywords, _, _ = contest(name)
     winner, best = "none", PATIENCE
@@ -123,7 +124,7 @@ def fastest(name):
         child.start()
         send.close()
         with contextlib.suppress(EOFError):
-            while receive.poll(min(2 * best + 0.5, PATIENCE)):
+            while receive.poll(min(1.3 * best + 0.6, PATIENCE)):
                 if (taken := receive.recv()) < best:
                     winner, best = peer, taken
         child.kill()

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +18,7 @@ from fastgd.schedules import Schedule
 from fastgd.solvers import loop, routes
 from fastgd.solvers.problem import Problem
 from fastgd.solvers.threshold import robust_huber
+from fastgd.sources import blas
 from fastgd.sources.memory import Memory
 from fastgd.sources.sparse import SparseMemory
 from fastgd.sources.threads import available
@@ -170,7 +172,7 @@ def fit(
         )
 
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), blas.one_thread() if problem.size > 64 else nullcontext():
             if isinstance(task.loss, Huber) and math.isnan(task.loss.delta):
                 problem = robust_huber(problem, baseline())
                 task = task._replace(loss=problem.loss)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastgd
 
@@ -83,6 +84,17 @@ def test_a_forked_child_fits_with_threads():
         "print(os.wait()[1])"
     )
     assert output(start(code)) == "0\n"
+
+
+def test_blas_gets_its_threads_back(random):
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    X, during = random.normal(size=(300, 80)), []
+    fastgd.fit(X, X[:, 0] ** 2)
+    with threadpool_limits(2):
+        fastgd.fit(X, X[:, 0] ** 2, callback=lambda _: during.append(counts()))
+        assert (during, counts()) == ([{1}], {2})
 
 
 def test_four_python_threads(random):

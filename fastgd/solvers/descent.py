@@ -92,7 +92,7 @@ class _Descent:
         return met, STALLED if not met and self.idle >= 40 else ""
 
     def _recent_gain(self) -> float:
-        """A diagonal metric can be far too hopeful. The later half of the epochs is a check on it."""
+        """A diagonal metric can be far too hopeful. The later epochs are a check on it."""
         if self.conditioner.curvature:
             return 0.0
         if len(self.objectives) < 4:

@@ -1,0 +1,33 @@
+"""Keeps BLAS to one thread while any fit runs.
+
+Its idle threads spin after each call, on the cores that kernels need, and double a fit's time.
+"""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+
+from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_fits = 0
+_restore = contextlib.ExitStack()
+_controller = functools.cache(ThreadpoolController)
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """The setting is process-wide, so the first fit in sets it and the last out restores it."""
+    global _fits
+    with _lock:
+        _fits += 1
+        if _fits == 1:
+            _restore.enter_context(_controller().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            _fits -= 1
+            if not _fits:
+                _restore.close()
