@@ -136,10 +136,12 @@ def _require_usable_entries(X: Any, name: str) -> None:
 
 def require_visible(X: Any, name: str, names: list[Any] | None) -> None:
     """Raise for a column too small to square. Unlike other bad values, it spoils no sum."""
+    if X.dtype != np.float64:
+        return None
     if is_sparse(X):
-        sample = np.abs(X.data[:: X.data.size // 1000 + 1].astype(np.float64))
+        sample = np.abs(X.data[:: X.data.size // 1000 + 1])
         return require_usable(X, name) if ((sample > 0) & (sample < SMALLEST)).any() else None
-    peaks = np.abs(X[:: len(X) // 8 + 1]).max(axis=0).astype(np.float64)
+    peaks = np.abs(X[:: len(X) // 8 + 1]).max(axis=0)
     if ((peaks > 0) & (peaks < SMALLEST)).any():
         require_usable(X, name, names)
 
