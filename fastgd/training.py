@@ -16,7 +16,7 @@ from fastgd.losses import Huber, Quantile, has_kink
 from fastgd.model import Model
 from fastgd.schedules import Schedule
 from fastgd.solvers import loop, routes
-from fastgd.solvers.problem import Problem
+from fastgd.solvers.problem import NotFinite, Problem
 from fastgd.solvers.threshold import robust_huber
 from fastgd.sources import blas
 from fastgd.sources.memory import Memory
@@ -113,9 +113,7 @@ def fit(
     shares = inputs.row_weights(sample_weight, X.shape[0])
     task = task_for(loss, y, X.shape[0], shares, schedule is None)
     targets = task.encode(y, X.shape[0], "y", shares)
-    source = (SparseMemory if inputs.is_sparse(X) else Memory)(
-        X, targets, shares, intercept, threads
-    )
+    source = _source(X, targets, shares, intercept, threads)
     if source.count < X.shape[0]:  # no sum will pass over the rows of weight 0
         inputs.require_usable(X, "X", names)
     problem = Problem(source, task.loss, options.number(l2, "l2"), options.number(l1, "l1"))
@@ -177,7 +175,7 @@ def fit(
                 problem = robust_huber(problem, baseline())
                 task = task._replace(loss=problem.loss)
             outcome = routes.follow(plan, problem, start, baseline, rules, progress)
-    except FloatingPointError:
+    except NotFinite:
         # Any bad cell spoils the first sum over the rows, so good data is spared a pass of its own.
         inputs.require_usable(X, "X", names)
         raise ValueError(
@@ -205,6 +203,10 @@ def _table(X: Array, name: str) -> Array:
     return inputs.row_major(X)
 
 
+def _source(X: Any, *arguments: Any) -> Memory:
+    return (SparseMemory if inputs.is_sparse(X) else Memory)(X, *arguments)
+
+
 def _held_out(validation: Any, task: Task, source: Memory, names: list[Any] | None) -> Memory:
     if not isinstance(validation, tuple | list) or len(validation) != 2:
         raise TypeError("validation must be a pair (X, y).")
@@ -212,9 +214,7 @@ def _held_out(validation: Any, task: Task, source: Memory, names: list[Any] | No
     X = _table(X, "validation X")
     inputs.require_usable(X, "validation X", names)
     targets = task.encode(validation[1], X.shape[0], "validation y")
-    return (SparseMemory if inputs.is_sparse(X) else Memory)(
-        X, targets, None, source.intercept, source.threads
-    )
+    return _source(X, targets, None, source.intercept, source.threads)
 
 
 def _warn(outcome: loop.Outcome, tol: float | None, names: list[Any] | None) -> None:

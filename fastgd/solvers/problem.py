@@ -113,8 +113,12 @@ def recentred(weights: Floats, shift: Floats) -> Floats:
     return out
 
 
+class NotFinite(ArithmeticError):
+    """A sum over the rows is NaN or infinite."""
+
+
 def require_finite(values: Floats) -> Floats:
     """Stop on a sum that bad cells have spoiled. The caller of the solver finds the cell."""
     if not np.isfinite(values).all():
-        raise FloatingPointError("the objective is not finite")
+        raise NotFinite
     return values

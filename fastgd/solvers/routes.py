@@ -104,10 +104,8 @@ def _textbook(
     target = None
     if plan.tol is not None:
         target = Target(problem, plan.tol, lambda tol: by_descent(problem, baseline(), Goal(tol)))
-    guard, epochs = (
-        Guard(problem, visits.batch, plan.update),
-        range(first, first + rules.max_epochs),
-    )
+    guard = Guard(problem, visits.batch, plan.update)
+    epochs = range(first, first + rules.max_epochs)
     rates = partial(schedules.rates, plan.schedule)
     reports = textbook.descend(stepper, rates, epochs, guard, target, rules.watch_each_epoch)
     outcome = loop.run(reports, rules, lambda: problem.objective(start), progress)

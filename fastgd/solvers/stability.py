@@ -10,7 +10,7 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.errors import DivergenceError
 from fastgd.losses import Logistic, Poisson, Softmax, Squared, SquaredHinge
-from fastgd.solvers.problem import Problem, Reports
+from fastgd.solvers.problem import NotFinite, Problem, Reports
 from fastgd.updates import Plain, Update
 
 
@@ -58,7 +58,7 @@ class Guard:
     def _error(self, epochs: int, objective: float) -> ArithmeticError:
         rate = self._stable_rate()
         if not (0 < rate < math.inf and math.isfinite(self.start)):
-            return FloatingPointError("the objective is not finite")
+            return NotFinite()
         end = f"{objective:.3g}" if math.isfinite(objective) else "infinity"
         return DivergenceError(
             f"The fit diverged: by epoch {epochs} at learning_rate={self.largest_rate:.3g}, "
@@ -116,11 +116,9 @@ class Target:
         return self._goal is not None and objective <= self._goal
 
     def _find_goal(self) -> float:
-        [report] = deque(islice(self._solve(self.tol / 10), 1000), maxlen=1)
+        [report] = deque(islice(self._solve(self.tol / 10), 10_000), maxlen=1)
         minimum = self.problem.objective(report.weights)
         nothing = self.problem.objective(np.zeros_like(report.weights))
-        if (
-            minimum <= 1e-28 * nothing
-        ):  # a perfect fit, which steps reach only to their own rounding
+        if abs(minimum) <= 1e-28 * nothing:  # steps reach a perfect fit only to their own rounding
             return 1e-24 * nothing
         return minimum * (1 + self.tol) / (1 + self.tol / 10) if report.converged else -math.inf

@@ -33,7 +33,7 @@ def descend(
         objectives = opening[1:] if settled else opening
         settled = bool(target and target.is_near(opening)) or watched or done == total
         if settled:
-            objectives = np.append(objectives, stepper.objective(done < total))
+            objectives = np.concatenate((objectives, (stepper.objective(done < total),)))
         guard.check(stepper.weights, opening[0], objectives, rates, done)
         converged = bool(settled and target and target.is_met(objectives[-1]))
         yield Report(stepper.weights.copy(), count, objectives, converged)

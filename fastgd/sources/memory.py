@@ -1,5 +1,6 @@
 """Sums over rows in memory."""
 
+import functools
 import math
 from typing import Any, Self
 
@@ -100,7 +101,9 @@ class Memory(View):
     def quadratic(self) -> tuple[float, Floats, Floats]:
         """Return the value, gradient and Hessian of squared loss at zero weights, in one pass."""
         size = self.width + 1
-        rows = self.rows._replace(centre=padded(np.append(self.rows.centre[: self.width], 0.0)))
+        rows = self.rows
+        if size > len(rows.centre):  # the targets start another vector
+            rows = rows._replace(centre=padded(np.append(rows.centre, 0.0)))
 
         def block(start: int, stop: int) -> Floats:
             factors = self._bends(start, stop, Squared(), _NOTHING, 0.0, 1)
@@ -190,5 +193,7 @@ def _gram(
 
 def _symmetric(blocks: Floats, size: int) -> Floats:
     lower = blocks.swapaxes(2, 3).reshape(len(blocks), rounded_up(size), -1)[:, :size, :size]
-    index = np.arange(size)
-    return np.where(index[:, None] >= index, lower, lower.swapaxes(1, 2))
+    return np.where(_lower_triangle(size), lower, lower.swapaxes(1, 2))
+
+
+_lower_triangle = functools.lru_cache(maxsize=1)(functools.partial(np.tri, dtype=bool))
