@@ -1,5 +1,6 @@
-"""The array types that the package passes around, and a weighted quantile."""
+"""The array types that the package passes around, and small helpers on them."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 Array = NDArray[Any]
+
+
+def is_sparse(value: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
 
 
 def quantile(values: Floats, q: float, shares: Floats | None) -> float:

@@ -5,19 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fastgd.arrays import Array, Floats
+from fastgd.arrays import Array, Floats, is_sparse
+from fastgd.faults import LARGEST, SMALLEST, label, refuse, require_usable
 
-LARGEST = 1e140  # so that sums of squares stay finite
-SMALLEST = 1e-140
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def is_frame(value: Any) -> bool:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
-
-
-def is_sparse(value: Any) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
 
 
 def matrix(X: Any, name: str = "X") -> tuple[Array, list[Any] | None]:
@@ -100,72 +95,6 @@ def row_weights(sample_weight: Any, rows: int) -> Floats | None:
     if not weights.any():
         raise ValueError("sample_weight is 0 for every row, so there is nothing to fit.")
     return weights * (np.count_nonzero(weights) / weights.sum())
-
-
-def require_usable(values: Array, name: str, names: list[Any] | None = None) -> None:
-    """Raise for the first value that is missing, infinite, or too large or small to square."""
-    if is_sparse(values):
-        return _require_usable_entries(values, name)
-    step = max(1, 2**20 // max(values[:1].size, 1))
-    peaks = np.zeros(values.shape[1:])
-    for start in range(0, len(values), step):
-        block = values[start : start + step].astype(np.float64)
-        refuse(
-            block, ~np.isfinite(block), name, "Drop the row, or fill the value in.", names, start
-        )
-        advice = f"The limit is {LARGEST:g}: change the units."
-        refuse(block, np.abs(block) > LARGEST, name, advice, names, start)
-        peaks = np.maximum(peaks, np.abs(block).max(axis=0))
-    for index in np.flatnonzero((peaks > 0) & (peaks < SMALLEST)):
-        place = name if values.ndim == 1 else f"{name}, column {label(index, names)}"
-        raise ValueError(f"{place}: every value is below {SMALLEST:g}. Change the units.")
-
-
-def _require_usable_entries(X: Any, name: str) -> None:
-    sizes = np.abs(X.data.astype(np.float64))
-    for entry in np.flatnonzero(~(sizes <= LARGEST))[:1]:
-        row = np.searchsorted(X.indptr, entry, side="right") - 1
-        place = f"{name}, row {row}, column {X.indices[entry]}"
-        raise ValueError(
-            f"{place}: the value is {X.data[entry]}. It must be finite, and at most {LARGEST:g}."
-        )
-    peaks = np.zeros(X.shape[1])
-    np.maximum.at(peaks, X.indices, sizes)
-    require_usable(peaks[None], name)
-
-
-def require_visible(X: Any, name: str, names: list[Any] | None) -> None:
-    """Raise for a column too small to square. Unlike other bad values, it spoils no sum."""
-    if X.dtype != np.float64:
-        return None
-    if is_sparse(X):
-        sample = np.abs(X.data[:: X.data.size // 1000 + 1])
-        return require_usable(X, name) if ((sample > 0) & (sample < SMALLEST)).any() else None
-    peaks = np.abs(X[:: len(X) // 8 + 1]).max(axis=0)
-    if ((peaks > 0) & (peaks < SMALLEST)).any():
-        require_usable(X, name, names)
-
-
-def refuse(
-    values: Array,
-    bad: Array,
-    name: str,
-    advice: str,
-    names: list[Any] | None = None,
-    first: int = 0,
-) -> None:
-    """Raise a ValueError that names the first place where ``bad`` is true, if there is one."""
-    if bad.any():
-        index = np.unravel_index(np.argmax(bad), bad.shape)
-        place = f"{name}, row {first + index[0]}"
-        if len(index) > 1:
-            place += f", column {label(index[1], names)}"
-        shown = str(values[index])
-        raise ValueError(f"{place}: the value is {'NaN' if shown == 'nan' else shown}. {advice}")
-
-
-def label(index: Any, names: list[Any] | None) -> str:
-    return str(index) if names is None else f'"{names[index]}"'
 
 
 def _array(values: Any, name: str) -> Array:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastgd import inputs
-from fastgd.arrays import Array, Floats
+from fastgd import faults, inputs
+from fastgd.arrays import Array, Floats, is_sparse
 from fastgd.updates import Resume
 
 
@@ -68,12 +68,12 @@ class Model:
         X, names = inputs.matching(X, self.feature_names, self.coef.shape[-1], "X")
         with np.errstate(invalid="ignore", over="ignore"):
             # Other dense types become doubles a block at a time, within the cache.
-            whole = X.dtype == np.float64 or inputs.is_sparse(X) or X.size <= 2**16
+            whole = X.dtype == np.float64 or is_sparse(X) or X.size <= 2**16
             blocks = [X] if whole else np.array_split(X, min(X.size >> 16, len(X)))
             products = [block @ self.coef.T for block in blocks]
         scores = products[0] if whole else np.concatenate(products)
         if not np.isfinite(scores).all():
-            inputs.require_usable(X, "X", names)
+            faults.require_usable(X, "X", names)
         scores += self.intercept
         return scores
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastgd import inputs, options
+from fastgd import faults, inputs, options
 from fastgd.arrays import Floats
 from fastgd.model import Model
 from fastgd.solvers.problem import Problem
@@ -42,6 +42,6 @@ def _weights(init: Any, problem: Problem, task: Task, names: list[Any] | None, s
     if coef.shape != shape:
         wanted = shape[problem.outputs == 1 :]
         raise ValueError(f"init has shape {np.shape(init)}, but the coefficients have {wanted}.")
-    inputs.refuse(coef, ~np.isfinite(coef), "init", "It must be finite.")
+    faults.refuse(coef, ~np.isfinite(coef), "init", "It must be finite.")
     weights[:, : source.columns] = coef
     return weights

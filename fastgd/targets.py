@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastgd import inputs, options
+from fastgd import faults, inputs, options
 from fastgd.arrays import Array, Floats, quantile
 from fastgd.custom import Loss
 from fastgd.losses import (
@@ -54,7 +54,7 @@ class Task(NamedTuple):
         if self.classes is None:
             targets = inputs.vector(y, rows, name)
             if isinstance(self.loss, Poisson):
-                inputs.refuse(targets, targets < 0, name, 'loss="poisson" needs 0 or more.')
+                faults.refuse(targets, targets < 0, name, 'loss="poisson" needs 0 or more.')
             return targets
         labels = inputs.column(y, rows, name)
         if len(self.classes) == 2:
@@ -66,7 +66,7 @@ class Task(NamedTuple):
             codes = pandas.Index(self.classes).get_indexer(labels)
             known = codes >= 0
         unknown = ~known if shares is None else ~known & (shares > 0)
-        inputs.refuse(labels, unknown, name, "It is not one of the classes being fitted.")
+        faults.refuse(labels, unknown, name, "It is not one of the classes being fitted.")
         return codes * 2.0 - 1.0 if len(self.classes) == 2 else codes.astype(np.float64)
 
     def baseline(self, targets: Floats, shares: Floats | None) -> Floats:
@@ -135,13 +135,13 @@ def _classes(labels: Array, shares: Floats | None) -> Array:
     """Return the sorted labels of the rows that have weight."""
     advice = "Every row needs a class."
     if labels.dtype.kind in "fiub":
-        inputs.refuse(labels, ~np.isfinite(labels), "y", advice)
+        faults.refuse(labels, ~np.isfinite(labels), "y", advice)
         labels = labels if shares is None else labels[shares > 0]
         ends = np.array([labels.min(), labels.max()])
         return np.unique(ends if ((labels == ends[0]) | (labels == ends[1])).all() else labels)
     import pandas
 
-    inputs.refuse(labels, pandas.isna(labels), "y", advice)
+    faults.refuse(labels, pandas.isna(labels), "y", advice)
     distinct = pandas.unique(labels if shares is None else labels[shares > 0])
     try:
         return np.sort(distinct)

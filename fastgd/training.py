@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastgd import inputs, options
-from fastgd.arrays import Array, Floats
+from fastgd import faults, inputs, options
+from fastgd.arrays import Array, Floats, is_sparse
 from fastgd.custom import Loss
 from fastgd.errors import CollinearityWarning, ConvergenceWarning
 from fastgd.losses import Huber, Quantile, has_kink
@@ -109,13 +109,13 @@ def fit(
 
     X, names = inputs.matrix(X)
     X = _table(X, "X")
-    inputs.require_visible(X, "X", names)
+    faults.require_visible(X, "X", names)
     shares = inputs.row_weights(sample_weight, X.shape[0])
     task = task_for(loss, y, X.shape[0], shares, schedule is None)
     targets = task.encode(y, X.shape[0], "y", shares)
     source = _source(X, targets, shares, intercept, threads)
     if source.count < X.shape[0]:  # no sum will pass over the rows of weight 0
-        inputs.require_usable(X, "X", names)
+        faults.require_usable(X, "X", names)
     problem = Problem(source, task.loss, options.number(l2, "l2"), options.number(l1, "l1"))
 
     if isinstance(tol, str) and tol == "auto":
@@ -177,7 +177,7 @@ def fit(
             outcome = routes.follow(plan, problem, start, baseline, rules, progress)
     except NotFinite:
         # Any bad cell spoils the first sum over the rows, so good data is spared a pass of its own.
-        inputs.require_usable(X, "X", names)
+        faults.require_usable(X, "X", names)
         raise ValueError(
             "The objective overflows. Pass a smaller init, or change the units."
         ) from None
@@ -204,7 +204,7 @@ def _table(X: Array, name: str) -> Array:
 
 
 def _source(X: Any, *arguments: Any) -> Memory:
-    return (SparseMemory if inputs.is_sparse(X) else Memory)(X, *arguments)
+    return (SparseMemory if is_sparse(X) else Memory)(X, *arguments)
 
 
 def _held_out(validation: Any, task: Task, source: Memory, names: list[Any] | None) -> Memory:
@@ -212,14 +212,14 @@ def _held_out(validation: Any, task: Task, source: Memory, names: list[Any] | No
         raise TypeError("validation must be a pair (X, y).")
     X, names = inputs.matching(validation[0], names, source.columns, "validation X")
     X = _table(X, "validation X")
-    inputs.require_usable(X, "validation X", names)
+    faults.require_usable(X, "validation X", names)
     targets = task.encode(validation[1], X.shape[0], "validation y")
     return _source(X, targets, None, source.intercept, source.threads)
 
 
 def _warn(outcome: loop.Outcome, tol: float | None, names: list[Any] | None) -> None:
     if dependent := outcome.report.dependent:
-        listed = ", ".join(inputs.label(index, names) for index in dependent[:20])
+        listed = ", ".join(faults.label(index, names) for index in dependent[:20])
         more = f" and {len(dependent) - 20} more" if len(dependent) > 20 else ""
         warnings.warn(
             f"Columns {listed}{more} are collinear, so their coefficients are not unique. The "

@@ -60,7 +60,9 @@ class Conditioner:
         """Return the objective that cannot be told from a perfect fit."""
         floor = certificates.rounding_floor(point, self.diagonal)
         # An outlier's curvature must not pass for rounding.
-        return min(floor, 1e-14 * self._null) if floor > 1e-14 * point.objective else floor
+        return (
+            min(floor, 1e-14 * self.problem.nothing) if floor > 1e-14 * point.objective else floor
+        )
 
     def scales(self, point: Point) -> certificates.Scales:
         floor = self.floor(point)
@@ -71,10 +73,6 @@ class Conditioner:
         return certificates.Scales(
             self._ordinary_variances, min(point.objective / self._first, 1.0), floor
         )
-
-    @cached_property
-    def _null(self) -> float:
-        return self.problem.objective(np.zeros_like(self._first_variances))
 
     @cached_property
     def _ordinary_variances(self) -> Floats:

@@ -33,7 +33,7 @@ def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -
     start = np.hstack([(basis.T @ weights[:, : source.columns].T).T, weights[:, source.columns :]])
     # Inner products of rows lose what is small beside them, unless l2 makes that worthless anyway.
     complete = not source.is_sparse or problem.l2 >= 1e-8 * squares.sum()
-    nothing = problem.objective(np.zeros_like(weights))
+    nothing = problem.nothing
     for report in solve(narrow, start, goal):
         coefficients, intercept = np.hsplit(report.weights, [rank])
         weights = np.hstack([(basis @ coefficients.T).T, intercept])

@@ -1,6 +1,7 @@
 """What every solver is given, and what it yields."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,11 @@ class Problem:
 
     def objective(self, weights: Floats) -> float:
         return self.source.loss(self.loss, weights) + self.penalty(weights)
+
+    @cached_property
+    def nothing(self) -> float:
+        """The objective at zero weights: the scale against which a fit is perfect, or ruined."""
+        return self.objective(np.zeros((self.outputs, self.source.width)))
 
     def at(self, weights: Floats) -> Point:
         loss, gradient = self.source.loss_and_gradient(self.loss, weights)

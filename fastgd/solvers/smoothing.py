@@ -27,7 +27,7 @@ def by_smoothing(
     loss = problem.loss
     assert isinstance(loss, Hinge | Quantile)
     objective = problem.objective(weights)
-    floor = 64 * EPS * problem.objective(np.zeros_like(weights))  # a perfect fit, to rounding
+    floor = 64 * EPS * problem.nothing  # a perfect fit, to rounding
     width = 1.0
     if isinstance(loss, Quantile):
         width = max(

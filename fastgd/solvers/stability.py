@@ -43,9 +43,7 @@ class Guard:
         """Raise if the fit is worse than both its start and no model, and the rate is to blame."""
         if objective <= self.start * growth:
             return
-        problem = self.problem
-        nothing = problem.objective(np.zeros((problem.outputs, problem.source.width)))
-        limit = max(self.start, nothing) * max(growth, self.tolerated)
+        limit = max(self.start, self.problem.nothing) * max(growth, self.tolerated)
         if objective > limit and (
             objective > 1e15 * limit or self.largest_rate > self._stable_rate()
         ):
@@ -118,7 +116,7 @@ class Target:
     def _find_goal(self) -> float:
         [report] = deque(islice(self._solve(self.tol / 10), 10_000), maxlen=1)
         minimum = self.problem.objective(report.weights)
-        nothing = self.problem.objective(np.zeros_like(report.weights))
+        nothing = self.problem.nothing
         if abs(minimum) <= 1e-28 * nothing:  # steps reach a perfect fit only to their own rounding
             return 1e-24 * nothing
         return minimum * (1 + self.tol) / (1 + self.tol / 10) if report.converged else -math.inf

@@ -60,12 +60,9 @@ class Memory(View):
         def block(start: int, stop: int) -> Floats:
             factors = np.zeros((outputs, rounded_up(stop - start)))
             self._curvatures(start, stop, loss, weights, caution, factors)
-            np.maximum(
-                factors,
-                least * factors.mean(),
-                out=factors,
-                where=np.arange(factors.shape[1]) < stop - start,
-            )
+            if least:
+                filled = factors[:, : stop - start]
+                np.maximum(filled, least * factors.mean(), out=filled)
             out = aligned(2, *weights.shape)
             self.moments_kernel(self.rows, start, stop, factors, new_tile(self.rows, 1), out)
             return out
@@ -133,7 +130,7 @@ class Memory(View):
             passes.residual_sizes(self.rows, start, stop, weights, new_tile(self.rows, 1), sizes)
 
         list(self._blocks(block, self.row_work))
-        shares = self._of(self.rows.shares) if len(self.rows.shares) else None
+        shares = self._shares_at()
         return quantile(sizes, q, shares), float(np.average(sizes, weights=shares))
 
     def _pass(self, loss: AnyLoss, weights: Floats, with_gradient: bool) -> tuple[float, Floats]:
@@ -155,7 +152,7 @@ class Memory(View):
         self, start: int, stop: int, loss: AnyLoss, weights: Floats, caution: float, lines: int
     ) -> Floats:
         """Return some rows' curvatures, or nothing if they are all 1."""
-        if isinstance(loss, Squared) and not len(self.rows.shares):
+        if isinstance(loss, Squared) and self.shares is None:
             return _NOTHING
         out = np.empty((lines, stop - start))
         self._curvatures(start, stop, loss, weights, caution, out)
@@ -165,8 +162,8 @@ class Memory(View):
         self, start: int, stop: int, loss: AnyLoss, weights: Floats, caution: float, out: Floats
     ) -> None:
         if isinstance(loss, Squared):
-            shares = self.rows.shares
-            out[0, : stop - start] = self._of(shares, slice(start, stop)) if len(shares) else 1.0
+            shares = self._shares_at(slice(start, stop))
+            out[0, : stop - start] = 1.0 if shares is None else shares
         else:
             tile = new_tile(self.rows, len(weights))
             passes.row_curvatures(self.rows, start, stop, loss, weights, caution, tile, out)

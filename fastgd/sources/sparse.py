@@ -64,7 +64,7 @@ class SparseMemory(Memory):
         kept = values > 1e-13 * values[-1]
         sizes, vectors = np.sqrt(values[kept]), vectors[:, kept]
         basis = aslinearoperator(rows.T) @ aslinearoperator(vectors / sizes)
-        shares = None if self.shares is None else self._of(self.shares)
+        shares = self._shares_at()
         narrow = np.ascontiguousarray(vectors * sizes)
         return basis, Memory(
             narrow, self._of(self.rows.targets), shares, self.intercept, self.threads

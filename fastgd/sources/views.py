@@ -122,11 +122,9 @@ class View:
         """Return the largest weighted squared length of a row."""
 
         def block(start: int, stop: int) -> float:
-            x, shares = self.values(slice(start, stop)), self.shares
+            x, shares = self.values(slice(start, stop)), self._shares_at(slice(start, stop))
             squares = (x * x).sum(axis=1) + self.intercept
-            return np.max(
-                squares if shares is None else squares * self._of(shares, slice(start, stop))
-            )
+            return np.max(squares if shares is None else squares * shares)
 
         return float(max(self._blocks(block, 10 * self.row_work)))
 
@@ -155,6 +153,9 @@ class View:
     def _of(self, array: Any, positions: slice = slice(None)) -> Any:
         """Return the entries of a per-row array at some positions."""
         return array[self.rows.order[positions]] if len(self.rows.order) else array[positions]
+
+    def _shares_at(self, positions: slice = slice(None)) -> Floats | None:
+        return None if self.shares is None else self._of(self.shares, positions)
 
     def _at(self, positions: Array) -> Self:
         order = self.rows.order
