@@ -6,6 +6,7 @@
 array([21.])
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from fastgd.custom import Loss
@@ -16,6 +17,7 @@ from fastgd.schedules import Cosine, Exponential, InversePower, InverseTime, Ste
 from fastgd.updates import AdaGrad, Adam, Momentum, Nesterov, RMSProp
 
 if TYPE_CHECKING:
+    from fastgd.storage import load
     from fastgd.training import fit
 
 __all__ = [
@@ -37,17 +39,17 @@ __all__ = [
     "RMSProp",
     "Step",
     "fit",
+    "load",
 ]
+_LAZY = {"fit": "training", "load": "storage"}
 
 
 def __getattr__(name: str) -> Any:
-    """Import Numba only when ``fit`` is first used."""
-    if name != "fit":
+    """Import Numba only when it is first needed."""
+    if name not in _LAZY:
         raise AttributeError(f"module 'fastgd' has no attribute {name!r}")
-    from fastgd.training import fit
-
-    globals()["fit"] = fit
-    return fit
+    globals()[name] = getattr(importlib.import_module(f"fastgd.{_LAZY[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

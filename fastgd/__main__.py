@@ -1,5 +1,3 @@
-import sys
+from fastgd.cli import program
 
-from fastgd.cli import main
-
-sys.exit(main())
+program()

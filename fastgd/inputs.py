@@ -1,5 +1,6 @@
 """Users' arrays and frames as checked numbers."""
 
+import os
 import sys
 from typing import Any
 
@@ -13,6 +14,24 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 def is_frame(value: Any) -> bool:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
+
+
+def is_path(value: Any) -> bool:
+    """Return whether ``value`` is a path, or a list of them."""
+    many = isinstance(value, list | tuple) and value
+    return isinstance(value[0] if many else value, str | os.PathLike)
+
+
+def is_name(value: Any) -> bool:
+    """Return whether ``value`` can only be the name or position of a column."""
+    return isinstance(value, str | int | np.integer)
+
+
+def is_table(X: Any, y: Any, has_options: bool) -> bool:
+    """Return whether ``X`` needs a schema. A frame of numbers beside its ``y`` is just a matrix."""
+    if not is_frame(X):
+        return is_path(X)
+    return has_options or is_name(y) or any(dtype.kind not in "fiub" for dtype in X.dtypes.values)
 
 
 def matrix(X: Any, name: str = "X") -> tuple[Array, list[Any] | None]:
@@ -65,7 +84,7 @@ def column(values: Any, rows: int, name: str) -> Array:
     if is_sparse(values) and values.shape[1:] in ((), (1,)):
         values = values.toarray()
     if isinstance(values, str):
-        raise TypeError(f'{name} must hold the values themselves, as in frame["{values}"].')
+        raise TypeError(f"{name} must hold the values themselves, unless X is a frame or a file.")
     given, values = values, _array(values, name)
     if values.dtype.kind == "U" and isinstance(given, list | tuple):
         values = np.array(given, dtype=object)  # or a NaN or a number among text would become text
@@ -93,7 +112,7 @@ def row_weights(sample_weight: Any, rows: int) -> Floats | None:
     weights = vector(sample_weight, rows, "sample_weight")
     refuse(weights, weights < 0, "sample_weight", "Weights cannot be negative.")
     if not weights.any():
-        raise ValueError("sample_weight is 0 for every row, so there is nothing to fit.")
+        raise ValueError("sample_weight is zero for every row, so there is nothing to fit.")
     return weights * (np.count_nonzero(weights) / weights.sum())
 
 

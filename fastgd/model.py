@@ -1,5 +1,6 @@
 """A fitted model. It predicts with NumPy alone."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from fastgd import faults, inputs
 from fastgd.arrays import Array, Floats, is_sparse
+from fastgd.schema import Schema
 from fastgd.updates import Resume
 
 
@@ -19,14 +21,14 @@ class Model:
             them for each class.
         intercept: A number, or one for each class.
         classes: The sorted labels, or None for regression. With two, ``coef`` scores the second.
-        feature_names: The columns of the frame that was fitted, or None for an array.
-        loss: The loss, with any threshold that was chosen from the data.
-        solver: The solver that ran.
-        objective: The mean loss plus penalties, at exactly these coefficients.
-        history: A record for each epoch: the ``objective`` after it, and the ``seconds`` it took.
-        status: "converged" if ``tol`` was met, "stopped" if a rule of yours ended the fit, and
+        feature_names: What each coefficient is for, such as "age" or "colour=red". None for an
+        array. loss: The loss, with any threshold that was chosen from the data. solver: The solver
+        that ran. objective: The mean loss plus penalties, at exactly these coefficients. history: A
+        record for each epoch: the ``objective`` after it, and the ``seconds`` it took. status:
+        "converged" if ``tol`` was met, "stopped" if a rule of yours ended the fit, and
             otherwise "max_epochs". A callback sees "running".
         resume: After a fit at a set rate, what ``init=model`` needs to go on exactly.
+        schema: After a fit on a table, what was done to each column. Print it.
     """
 
     coef: Floats
@@ -39,32 +41,53 @@ class Model:
     history: np.recarray
     status: str
     resume: Resume | None = None
+    schema: Schema | None = None
 
     @property
     def epochs(self) -> int:
         return len(self.history)
 
-    def predict(self, X: Any) -> Array:
-        """Return a value for each row: a number, the mean for Poisson, or the likeliest label."""
-        scores = self.decision_function(X)
+    def predict(self, X: Any, **reading: Any) -> Array:
+        """Return a value for each row: a number, the mean for Poisson, or the likeliest label.
+
+        ``X`` may be a file. ``reading`` takes the keywords of ``fit`` that say how one is written.
+        """
+        return self.from_scores(self.decision_function(X, **reading))
+
+    def from_scores(self, scores: Floats, labels: bool = True) -> Array:
+        """Return the predictions for some scores. Without ``labels``, a class is its position."""
         if self.classes is None:
             return np.exp(scores) if self.loss == "poisson" else scores
-        return self.classes[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1]
+        positions = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).view(np.uint8)
+        return self.classes.take(positions) if labels else positions
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, **reading: Any) -> Floats:
         """Return each row's probability of each class, in the order of ``classes``."""
         if self.loss != "logistic":
             raise ValueError(
                 f'Only loss="logistic" gives probabilities, and this is {self.loss!r}.'
             )
-        scores = self.decision_function(X)
+        scores = self.decision_function(X, **reading)
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros_like(scores), scores])
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return ``x · coef + intercept`` for each row. A frame's columns are matched by name."""
+    def decision_function(self, X: Any, **reading: Any) -> Floats:
+        """Return ``x · coef + intercept`` for each row. A table's columns are matched by name."""
+        if (
+            type(X) is np.ndarray
+            and X.shape == (1, self.coef.size)
+            and X.dtype.char in "df"
+            and self.coef.ndim == 1
+        ):
+            score = float(np.vdot(X, self.coef)) + self.intercept  # one row, without the overheads
+            if math.isfinite(score):
+                return np.array([score])
+        if inputs.is_path(X) or (self.schema and inputs.is_frame(X)):
+            from fastgd.tables import scoring
+
+            return scoring.scores(self, X, reading)
         X, names = inputs.matching(X, self.feature_names, self.coef.shape[-1], "X")
         with np.errstate(invalid="ignore", over="ignore"):
             # Other dense types become doubles a block at a time, within the cache.
@@ -76,6 +99,23 @@ class Model:
             faults.require_usable(X, "X", names)
         scores += self.intercept
         return scores
+
+    def largest(self, count: int | None = None) -> list[tuple[str, float]]:
+        """Return the names and values of the largest coefficients, in order."""
+        names, found = self.feature_names or range(self.coef.shape[-1]), []
+        for place in np.argsort(-np.abs(self.coef), axis=None, kind="stable")[:count]:
+            line, column = divmod(int(place), len(names))
+            label = (
+                "" if self.classes is None or self.coef.ndim == 1 else f" → {self.classes[line]}"
+            )
+            found.append((f"{names[column]}{label}", float(self.coef.flat[place])))
+        return found
+
+    def save(self, path: Any) -> None:
+        """Write one file, for ``fastgd.load``. A failure leaves any old file intact."""
+        from fastgd import storage
+
+        storage.save(self, path)
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f", classes={len(self.classes)}"

@@ -92,6 +92,10 @@ class Task(NamedTuple):
         return np.array([mean])
 
 
+def classifies(loss: Any, *others: str) -> bool:
+    return isinstance(loss, str) and loss in ("logistic", "hinge", "squared_hinge", *others)
+
+
 def task_for(loss: Any, y: Any, rows: int, shares: Floats | None, automatic: bool) -> Task:
     if isinstance(loss, Loss):
         from fastgd.probing import probe
@@ -109,12 +113,13 @@ def task_for(loss: Any, y: Any, rows: int, shares: Floats | None, automatic: boo
         if options.number(loss.q, "Quantile's q", positive=True) >= 1:
             raise ValueError(f"Quantile's q must be between 0 and 1, not {loss.q}.")
         return Task(Quantile(float(loss.q)), None)
+    loss = "squared" if loss == "auto" else loss
     named = _NAMED[options.choice(loss, "loss", _NAMED, ", Huber(delta), Quantile(q) or Loss(...)")]
-    if not isinstance(named, Logistic | Hinge | SquaredHinge):
+    if not classifies(loss):
         return Task(named, None)
     classes = _classes(inputs.column(y, rows, "y"), shares)
     if len(classes) < 2:
-        raise ValueError(f'loss="{loss}" needs two classes, but y has only {classes[0]}.')
+        raise ValueError(f'loss="{loss}" needs two classes, but y has one class, {classes[0]}.')
     if len(classes) == 2:
         return Task(named, classes)
     if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > rows / 4:

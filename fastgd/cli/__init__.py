@@ -1,59 +1,48 @@
-"""The ``fastgd`` command: its arguments, and errors as one line."""
+"""The ``fastgd`` command. A user's mistake ends in one line, and never in a traceback."""
 
-import argparse
-import codecs
+import gc
+import importlib
+import os
 import sys
 import warnings
-from pathlib import Path
 
+from fastgd.cli.arguments import parser
 from fastgd.errors import DivergenceError
 
 
 def main(arguments: list[str] | None = None) -> int:
-    settings = _parser().parse_args(arguments)
+    settings = parser().parse_args(arguments)
     try:
-        from fastgd.cli.compare import compare
-
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            compare(settings)
+            status = importlib.import_module(f"fastgd.cli.{settings.command}").run(settings)
+            sys.stdout.flush()
         for message in dict.fromkeys(str(warning.message) for warning in caught):
-            print(f"fastgd: warning: {message}", file=sys.stderr)
-    except (ValueError, OSError, DivergenceError) as error:
-        print(f"fastgd: {error}", file=sys.stderr)
-        return 1
+            _say(f"warning: {message}")
+        return status or 0
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        _say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except (ValueError, TypeError, ImportError, DivergenceError) as error:
+        _say(str(error))
+    except MemoryError:
+        _say("out of memory.")
     except KeyboardInterrupt:
         return 130
-    return 0
+    return 1
 
 
-def encoding(name: str) -> str:
-    try:
-        return codecs.lookup(name).name.replace("utf-8-sig", "utf-8").replace("utf-8", "utf-8-sig")
-    except LookupError:
-        raise ValueError(name) from None
+def program() -> None:
+    """Run as a process of its own."""
+    for stream in (sys.stdout, sys.stderr):  # a name that the terminal cannot show is no error
+        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
+    gc.set_threshold(100_000)  # collecting during imports takes a tenth of a short run
+    status = main()
+    gc.freeze()  # and so does collecting at the exit
+    sys.exit(status)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("fastgd", description="Linear models by gradient descent.")
-    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    summary = "Fit least squares by all four solvers, and compare them."
-    add = commands.add_parser("compare", help=summary, description=summary).add_argument
-    add("file", nargs="?", type=Path, help="a table of numbers (default: a generated one)")
-    add("--target", help="the column to predict: a name, or a position from 0 (default: the last)")
-    add("--test", type=Path, metavar="FILE", help="rows to predict with each solver")
-    add("--out", type=Path, default=Path("results"), metavar="FOLDER", help="(default: results)")
-    add(
-        "--learning-rate",
-        type=float,
-        metavar="RATE",
-        help="run the textbook algorithm at this rate",
-    )
-    add("--max-epochs", type=int, metavar="N", help="stop each descent after this many epochs")
-    add("--batch-size", type=int, default=32, metavar="N", help="(default: 32)")
-    add("--seed", type=int, default=0, metavar="N", help="decides the shuffles (default: 0)")
-    add("--encoding", type=encoding, default="utf-8", help="of the files (default: utf-8)")
-    add(
-        "--decimal", choices=".,", default=".", metavar="MARK", help="the decimal mark (default: .)"
-    )
-    return parser
+def _say(message: str) -> None:
+    print("fastgd:", *message.split("\n"), file=sys.stderr)

@@ -1,7 +1,6 @@
 """The one loop over epochs: history, the user's stopping rules, and the status."""
 
 import math
-import sys
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastgd.arrays import Floats
+from fastgd.progress import Bar
 from fastgd.solvers.problem import Report, Reports
 from fastgd.updates import Resume
 
@@ -71,16 +71,16 @@ def run(
 ) -> Outcome:
     """Follow a solver's reports to the end of the fit. ``opening`` gives the starting objective."""
     previous = math.nan if rules.min_delta is None else opening()
-    history, bar = _History(), _Bar(rules.max_epochs, progress)
+    history = _History()
     best: Outcome | None = None
     least, status = math.inf, "max_epochs"
-    try:
+    with Bar(rules.max_epochs, progress, desc="fastgd", unit="epoch") as bar:
         for coming in reports:
             if history.epochs + coming.epochs > rules.max_epochs:
                 break
             report = coming
             history.add(report)
-            bar.show(history.epochs, report)
+            bar.show(history.epochs, *report.objectives[-1:])
             stop = False
             if report.epochs and rules.watch_each_epoch:
                 now = history.outcome(report, "running")
@@ -98,35 +98,7 @@ def run(
             if report.converged or stop:
                 status = "converged" if report.converged else "stopped"
                 break
-    finally:
-        bar.close()
     outcome = history.outcome(report, status)
     if best and len(best.history) < history.epochs:
         return outcome._replace(weights=best.weights, objective=best.objective, status="stopped")
     return outcome
-
-
-class _Bar:
-    """A progress bar. Unless asked for, it appears after two seconds, and only to a person."""
-
-    def __init__(self, total: int, wanted: bool | None) -> None:
-        self.total, self.wanted, self.start = total, wanted, time.perf_counter()
-        self.bar: Any = None
-
-    def show(self, epochs: int, report: Report) -> None:
-        if self.wanted is None and time.perf_counter() - self.start > 2.0:
-            self.wanted = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-        if not self.wanted:
-            return
-        if self.bar is None:
-            from tqdm.auto import tqdm
-
-            self.bar = tqdm(total=self.total, desc="fastgd", unit="epoch")
-        if len(report.objectives):
-            self.bar.set_postfix_str(f"objective {report.objectives[-1]:.6g}", refresh=False)
-        self.bar.update(epochs - self.bar.n)
-
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.total = self.bar.n
-            self.bar.close()

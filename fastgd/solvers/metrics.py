@@ -129,7 +129,7 @@ class Curvature:
         flat /= np.linalg.norm(np.tile(sizes, outputs)[:, None] * flat, axis=0)
         # Of all equally good steps, take the least in standardised columns, leaving the intercept
         # free.
-        spread = np.sqrt(self.diagonal.variances) + 1e-6 * sizes
+        spread = np.maximum(np.sqrt(self.diagonal.variances), 1e-6 * sizes)
         spread[:, problem.source.columns :] *= 1e-6
         spread = spread.reshape(-1, 1)
         root -= flat @ np.linalg.lstsq(spread * flat, spread * root, rcond=1e-14)[0]

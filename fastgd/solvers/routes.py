@@ -18,7 +18,6 @@ from fastgd.sources.stepping import Recipe, fastest_stepper
 from fastgd.sources.visits import Visits
 from fastgd.updates import Resume, Update
 
-SOLVERS = ("auto", "batch", "minibatch", "sgd", "normal")
 LARGEST_NORMAL = 10_000  # rows or columns, whichever are fewer
 _NORMAL_PAYS = 512  # columns. Beyond, a Gram matrix usually costs more than all of a descent
 

@@ -27,7 +27,6 @@ class SparseMemory(Memory):
     exact_kernel = staticmethod(sparse_products.exact_gradient)
 
     def _store(self, X: Any) -> tuple[Any, int, float]:
-        self.matrix = X
         indices = (
             X.indices.view(np.uint32) if X.indices.itemsize == 4 else X.indices.astype(np.uint32)
         )

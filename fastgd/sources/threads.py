@@ -9,10 +9,12 @@ import contextvars
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Work is counted in matrix entries read.
@@ -64,3 +66,24 @@ def over_blocks(
     edges = [rows * block // count for block in range(count + 1)]
     apply = map if threads == 1 else pool(threads).map
     return apply(task, edges[:-1], edges[1:])
+
+
+def in_order(
+    task: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """Like ``map``, on threads that work only a few items ahead, so that memory stays bounded."""
+    if threads == 1:
+        yield from map(task, items)
+        return
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool(threads).submit(task, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+        wait(running)

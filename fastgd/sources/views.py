@@ -30,6 +30,7 @@ class View:
     ) -> None:
         """Wrap checked arrays without copying them. Rows whose share is 0 are never visited."""
         self.intercept, self.threads, self.shares = intercept, threads, shares
+        self.matrix = X
         self.columns, self.width = X.shape[1], X.shape[1] + intercept
         self.stored, stride, self.row_work = self._store(X)
         order = NO_INDICES
@@ -76,6 +77,10 @@ class View:
         edges = np.arange(count + 1) * self.count // count
         draws = np.random.default_rng(count).random(count)
         return self._at(edges[:-1] + (draws * np.diff(edges)).astype(np.intp))
+
+    def stored_rows(self) -> Iterator[tuple[Any, Floats, Floats | None]]:
+        """Yield X as it was given, with its targets and shares."""
+        yield self.matrix, self.rows.targets, self.shares
 
     # Copies.
 

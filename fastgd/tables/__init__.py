@@ -1,1 +1,1 @@
-"""Files as numbers."""
+"""Files and frames as numbers. Nothing here imports Numba."""

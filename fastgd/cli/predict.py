@@ -1,0 +1,69 @@
+"""``fastgd predict``."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pandas.io.common import get_handle, infer_compression
+
+from fastgd import storage
+from fastgd.arrays import Array
+from fastgd.cli import arguments, outputs
+from fastgd.model import Model
+from fastgd.schema import counted
+from fastgd.tables import opening, scoring
+from fastgd.writing import replacing
+
+
+def run(settings: Namespace) -> None:
+    outputs.require_free([settings.out], [settings.model, *opening.paths(settings.files)])
+    model = storage.load(settings.model)
+    rows = scoring.Rows(scoring.schema_of(model), settings.files, arguments.reading(settings))
+    if settings.json and not settings.out:
+        results: list[Any] = [
+            (model.predict(X), model.predict_proba(X) if settings.probabilities else [])
+            for X, _, _ in rows
+        ]
+        predictions, probabilities = map(np.concatenate, zip(*results, strict=True))
+        more = {"classes": model.classes, "probabilities": probabilities}
+        print(
+            outputs.as_json({"predictions": predictions} | (more if settings.probabilities else {}))
+        )
+        return
+    count = write(settings.out, model, rows, settings.probabilities)
+    if settings.json:
+        print(outputs.as_json({"rows": count, "out": settings.out}))
+    elif settings.out:
+        print(f"Wrote {counted(count, 'prediction')} to {settings.out}.", file=sys.stderr)
+
+
+def write(path: Path | None, model: Model, rows: scoring.Rows, probabilities: bool = False) -> int:
+    """Write a CSV of predictions, a piece at a time, and return their number."""
+    if path and path.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+        raise ValueError(f"Predictions are written as CSV, so {path} needs a name such as .csv.")
+    header = ["prediction"]
+    if probabilities:
+        model.predict_proba(np.zeros((0, model.coef.shape[-1])))  # refuse before writing
+        header += [outputs.cell(f"p({label})") for label in list(model.classes)]  # type: ignore[arg-type]
+    top, count = f"{','.join(header)}\n".encode(), 0
+    packing = infer_compression(path.name, "infer") if path else None
+    with (
+        replacing(path) if path else nullcontext(sys.stdout.buffer) as file,
+        get_handle(file, "wb", compression=packing, is_text=False) as opened,
+    ):
+        for columns in _columns(model, rows, probabilities):
+            opened.handle.write(top + outputs.lines(columns))
+            top, count = b"", count + len(columns[0])
+    return count
+
+
+def _columns(model: Model, rows: scoring.Rows, probabilities: bool) -> Iterator[list[Array]]:
+    labels = [] if model.classes is None else list(map(outputs.cell, model.classes))
+    for X, _, _ in rows:
+        values = model.from_scores(model.decision_function(X), labels=False)
+        first = np.array(labels, object)[values] if labels else values
+        yield [first, *(model.predict_proba(X).T if probabilities else [])]

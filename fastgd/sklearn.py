@@ -1,0 +1,184 @@
+"""Estimators for scikit-learn. Their parameters are the keywords of ``fastgd.fit``."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils.class_weight import compute_class_weight
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("fastgd.sklearn needs scikit-learn: pip install scikit-learn") from error
+
+import fastgd
+from fastgd import inputs, targets
+from fastgd.arrays import Array, Floats
+from fastgd.model import Model
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _Estimator(BaseEstimator):
+    solver: str = "auto"
+    loss: Any = "squared"
+    l2: float = 0.0
+    l1: float = 0.0
+    fit_intercept: bool = True
+    learning_rate: Any = "auto"
+    update: Any = "plain"
+    batch_size: int = 32
+    max_epochs: int | None = None
+    tol: Any = "auto"
+    min_delta: float | None = None
+    init: Any = None
+    shuffle: bool = True
+    seed: int = 0
+    validation: Any = None
+    patience: int = 5
+    callback: Any = None
+    progress: bool | None = None
+    threads: int | None = None
+    device: str | None = None
+
+    @property
+    def n_iter_(self) -> int:
+        return self.model_.epochs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _keywords(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _Estimator.__dataclass_fields__}
+
+    def _checked(self, X: Any, *y: Any, reset: bool = False, **options: Any) -> Any:
+        """fastgd finds NaN and infinity itself, without a pass of their own."""
+        plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
+        if (
+            plain
+            and not (y or hasattr(self, "feature_names_in_"))
+            and X.shape[1] == self.n_features_in_
+        ):
+            return X
+        return validate_data(
+            self, X, *y, reset=reset, accept_sparse=True, ensure_all_finite=False, **options
+        )
+
+    def _fitted(self) -> Model:
+        if "model_" not in vars(self):
+            check_is_fitted(self, "model_")
+        return self.model_
+
+
+class GDRegressor(RegressorMixin, _Estimator):
+    """A linear regressor. ``model_`` is the fitted ``fastgd.Model``."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if targets.classifies(self.loss):
+            raise ValueError(f"loss={self.loss!r} is for GDClassifier.")
+        X, y = self._checked(X, y, reset=True, y_numeric=True)
+        self.model_ = fastgd.fit(X, y, sample_weight=_weights(sample_weight, y), **self._keywords())
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._fitted().predict(self._checked(X))
+
+    @property
+    def coef_(self) -> Floats:
+        return self.model_.coef
+
+    @property
+    def intercept_(self) -> Any:
+        return self.model_.intercept
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class GDClassifier(ClassifierMixin, _Estimator):
+    """A linear classifier. ``model_`` is the fitted ``fastgd.Model``.
+
+    ``class_weight`` is a weight for each label, or "balanced". With three or more classes, the
+    hinge losses fit each class against the rest.
+    """
+
+    loss: Any = "logistic"
+    class_weight: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if not targets.classifies(self.loss):
+            raise ValueError(f'loss must be "logistic", "hinge" or "squared_hinge": {self.loss!r}.')
+        X, y = self._checked(X, y, reset=True)
+        check_classification_targets(y)
+        keywords = self._keywords()
+        keywords["sample_weight"] = self._row_weights(y, sample_weight)
+        if self.loss == "logistic" or len(classes := np.unique(y)) < 3:
+            self.model_ = fastgd.fit(X, y, **keywords)
+        else:
+            self.model_ = _against_the_rest(X, y, classes, keywords)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._fitted().predict(self._checked(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        return self._fitted().decision_function(self._checked(X))
+
+    @available_if(lambda self: self.loss == "logistic")
+    def predict_proba(self, X: Any) -> Floats:
+        return self._fitted().predict_proba(self._checked(X))
+
+    @available_if(lambda self: self.loss == "logistic")
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    @property
+    def classes_(self) -> Any:
+        return self.model_.classes
+
+    @property
+    def coef_(self) -> Floats:
+        return np.atleast_2d(self.model_.coef)
+
+    @property
+    def intercept_(self) -> Floats:
+        return np.atleast_1d(self.model_.intercept)
+
+    def _row_weights(self, y: Array, sample_weight: Any) -> Floats | None:
+        weights = _weights(sample_weight, y)
+        if self.class_weight is None:
+            return weights
+        classes, codes = np.unique(y, return_inverse=True)
+        each = compute_class_weight(self.class_weight, classes=classes, y=y, sample_weight=weights)
+        return np.nan_to_num(each, posinf=0.0)[codes] * (1.0 if weights is None else weights)
+
+
+def _weights(sample_weight: Any, y: Array) -> Floats | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, int | float):
+        return np.full(len(y), float(sample_weight))
+    return inputs.vector(sample_weight, len(y), "sample_weight")
+
+
+def _against_the_rest(X: Any, y: Array, classes: Array, keywords: dict[str, Any]) -> Model:
+    """Return one model, with the history and status of the class that fared worst."""
+    pair, weights = keywords["validation"], keywords["sample_weight"]
+    classes = classes if weights is None else np.unique(y[weights > 0])
+    if len(classes) < 3:
+        return fastgd.fit(X, y, **keywords)
+    models = []
+    for label in classes:
+        keywords["validation"] = pair and (pair[0], np.equal(pair[1], label))
+        models.append(fastgd.fit(X, y == label, **keywords))
+    model = max(models, key=lambda model: (model.status != "converged", model.epochs))
+    model.coef, model.intercept, model.objective = (
+        np.array([each.coef for each in models]),
+        np.array([each.intercept for each in models]),
+        sum(each.objective for each in models),
+    )
+    model.classes, model.resume = classes, None
+    return model

@@ -1,0 +1,106 @@
+"""Tables whose cells have types: pandas frames, Parquet files and Excel sheets."""
+
+import importlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastgd.schema import quoted
+from fastgd.tables import spelling
+from fastgd.tables.cells import as_text
+from fastgd.tables.layout import Grid
+from fastgd.tables.table import Piece, Reading, Table, piece_of, tidy
+
+_CELLS = 2**19  # in a piece
+
+
+class Frame(Table):
+    def __init__(self, frame: Any, reading: Reading, origin: str = "X") -> None:
+        super().__init__(origin, [tidy(str(name)) for name in frame.columns], reading)
+        self.frame = frame
+
+    def pieces(self) -> Iterator[Piece]:
+        return _sliced(self, self.frame, 0)
+
+
+class Parquet(Table):
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path = path
+        with self._opened() as file:
+            schema = file.schema_arrow
+        self.stored = [name for name in schema.names if not name.startswith("__index_level_")]
+        super().__init__(str(path), [tidy(name) for name in self.stored], reading)
+
+    def pieces(self) -> Iterator[Piece]:
+        done = 0
+        with self._opened() as file:
+            try:
+                for batch in file.iter_batches(_length(self), columns=self.stored):
+                    frame = batch.to_pandas(ignore_metadata=True, date_as_object=False)
+                    self.share_read = (done + len(frame)) / file.metadata.num_rows
+                    yield _piece(self, frame, done)
+                    done += len(frame)
+            except (OSError, ValueError) as error:
+                raise ValueError(f"{self.path} is damaged: {error}") from None
+
+    def _opened(self) -> Any:
+        parquet = extra("pyarrow.parquet", "parquet", self.path)
+        try:  # a buffer, or whole column chunks would be held in memory
+            return parquet.ParquetFile(self.path, buffer_size=2**18, pre_buffer=False)
+        except ValueError as error:
+            raise ValueError(f"{self.path} is not a Parquet file: {error}") from None
+
+
+class Sheet(Grid):
+    """The named sheet of a workbook, or the one with the most cells."""
+
+    def __init__(self, path: Path, reading: Reading) -> None:
+        extra("openpyxl", "excel", path)
+        with path.open("rb") as file:
+            try:
+                options = {"header": None, "dtype": object, "keep_default_na": False}
+                sheets = pd.read_excel(file, None, engine="openpyxl", **options)
+            except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
+                raise ValueError(f"{path} is not an xlsx workbook: {error}") from None
+        name = reading.sheet or max(sheets, key=lambda name: (sheets[name] != "").sum().sum())
+        if name not in sheets:
+            raise ValueError(f"{path} has no sheet {quoted(name)}, only {list(sheets)}.")
+        cells = sheets[name].fillna("#ERROR")  # pandas gives NaN for #DIV/0! and the like
+        top = cells.iloc[:200].to_numpy()
+        super().__init__(str(path), [list(map(as_text, row)) for row in top], reading)
+        self.frame = cells.mask(cells == "").iloc[self.start :].infer_objects()
+        typed = [cell for cell in top[self.start :].ravel() if isinstance(cell, str)]
+        self.decimal = self.decimal or spelling.decimal_mark(typed, "")[0]
+        if len(sheets) > 1 and not reading.sheet:
+            self.notes.append(f"Read the largest of {len(sheets)} sheets, {quoted(name)}.")
+
+    def _all_pieces(self) -> Iterator[Piece]:
+        return _sliced(self, self.frame, self.start + 1)
+
+
+def extra(module: str, name: str, purpose: Any) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        package = module.split(".")[0]
+        raise ImportError(
+            f'{purpose} needs {package}: pip install {package}, or the extra "{name}" of fastgd.'
+        ) from None
+
+
+def _length(table: Table) -> int:
+    return max(_CELLS // max(len(table.names), 1), 512)
+
+
+def _sliced(table: Table, frame: Any, first: int) -> Iterator[Piece]:
+    for start in range(0, len(frame), step := _length(table)):
+        table.share_read = min((start + step) / len(frame), 1.0)
+        yield _piece(table, frame.iloc[start : start + step], first + start)
+
+
+def _piece(table: Table, frame: Any, first: int) -> Piece:
+    places = np.arange(first, first + len(frame))
+    return piece_of(table, frame, places, lambda column: frame.iloc[:, column])

@@ -1,0 +1,141 @@
+"""Where a table starts among the first rows of a text file or a sheet, and what its names are."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastgd.schema import counted, quoted
+from fastgd.tables import spelling
+from fastgd.tables.table import MISSING, Piece, Reading, Table, tidy
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|合计|总计|合計)( ?:)?", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    titles: int  # rows above the header, or above the data
+    header: list[str] | None
+    width: int
+    used: set[int]  # the columns that have cells
+
+
+class Grid(Table):
+    """A table that people lay out by hand: with titles above it, and empty rows and columns."""
+
+    def __init__(self, origin: str, rows: list[list[str]], reading: Reading) -> None:
+        rows = [[tidy(cell) for cell in row] for row in rows]
+        if not any(map(any, rows)):
+            raise ValueError(f"{origin} has no rows.")
+        titles, header, width, used = _layout(rows, reading)
+        given = header or []
+        while given and not given[-1]:
+            given = given[:-1]
+        if len(given) == width - 1 == len(header or []) and width - 1 in used:
+            given = ["Unnamed: 0", *given]  # R writes no name above its row names
+        width = max(width, len(given))
+        given = given + [""] * (width - len(given))
+        names = [name or f"{'Unnamed: ' if header else ''}{i}" for i, name in enumerate(given)]
+        super().__init__(origin, names, reading)
+        self.headed, self.start = header is not None, titles + (header is not None)
+        self.fillers = frozenset(i for i in range(width) if not given[i] and i not in used)
+        if skipped := sum(map(any, rows[:titles])):
+            self.notes.append(f"Skipped {counted(skipped, self.unit)} above the table.")
+        if not self.headed:
+            self.notes.append("There is no header, so the columns are numbered from 0.")
+
+    def pieces(self) -> Iterator[Piece]:
+        """Empty rows at the end are no part of the table, and a row of totals would spoil it."""
+        held: list[Piece] = []
+        last = None
+        for piece in self._all_pieces():
+            end = 1 + int(np.flatnonzero(~piece.blank()).max(initial=-1))
+            if end:
+                yield from held
+                held, last = [], piece if end == len(piece) else piece.only(slice(end))
+                if self.share_read >= 1:
+                    _refuse_totals(last)
+                yield last
+            if end < len(piece):
+                held.append(piece.only(slice(end, None)))
+        if last is None:
+            raise ValueError(f"{self.origin} has no rows.")
+        _refuse_totals(last)
+
+    def _all_pieces(self) -> Iterator[Piece]:
+        raise NotImplementedError
+
+
+def _refuse_totals(piece: Piece) -> None:
+    for column in np.flatnonzero(~piece.numeric).tolist():
+        cells = piece.cells(column)
+        if _TOTAL.fullmatch(tidy(str(cells.iloc[-1]))) and (cells == cells.iloc[-1]).sum() == 1:
+            raise ValueError(
+                f"{piece.place(-1, column)}: {quoted(cells.iloc[-1])} marks a row of totals. "
+                "Delete it."
+            )
+
+
+def _layout(rows: list[list[str]], reading: Reading) -> Layout:
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    body = [rows[index] for index in filled[len(filled) // 2 :]]  # surely below any title
+    width = max(Counter(map(len, body)).items(), key=lambda pair: pair[::-1])[0]
+    used = {i for row in body for i, cell in enumerate(row[:width]) if cell}
+    gaps = {*MISSING, *reading.missing}
+    columns = [
+        [row[i] for row in body if i < len(row) and row[i] not in gaps] for i in range(width)
+    ]
+    valued = [i for i in used if 2 * sum(map(_is_value, columns[i][:5])) > len(columns[i][:5])]
+
+    header, most = None, 0
+    for index in filled[:50] if reading.header is not False else []:
+        row = rows[index]
+        count = sum(map(bool, row)) + (not row[0])  # row numbers have no name
+        if count > most and 2 * count > len(used):
+            below = [rows[other] for other in filled if other > index]
+            if reading.header or _names_columns(row, below, valued, gaps):
+                header, most = index, count
+        if sum(map(bool, row)) >= len(used):
+            break
+    first = header
+    if first is None:
+        first = next((i for i in filled if not _is_title(rows[i], width, used)), filled[0])
+    used |= {i for row in rows[first + (header is not None) :] for i, c in enumerate(row) if c}
+    return Layout(first, None if header is None else rows[header], width, used)
+
+
+def _is_value(cell: str) -> bool:
+    is_boolean = cell.lower() in spelling.BOOLEANS
+    return is_boolean or spelling.looks_numeric(cell) or bool(spelling.date_formats(cell))
+
+
+def _is_title(row: list[str], width: int, used: set[int]) -> bool:
+    cells = [cell for cell in row if cell]
+    misfits = len(row) != width or (len(cells) == 1 and len(used) > 2)
+    return misfits and not all(cell in MISSING or _is_value(cell) for cell in cells)
+
+
+def _names_columns(
+    row: list[str], below: list[list[str]], valued: list[int], gaps: set[str]
+) -> bool:
+    """Return whether ``row`` is a header. ``valued`` are the columns that are not text."""
+    if not valued:  # among text, names stand out by not coming again
+        again = {i for other in below for i, cell in enumerate(other) if row[i : i + 1] == [cell]}
+        return 2 * len(again) < len(row) and not all(map(_is_value, filter(None, row)))
+    cells = [row[i] for i in valued if i < len(row) and row[i] not in gaps]
+    values = [cell for cell in cells if _is_value(cell)]
+    if 2 * len(values) < len(cells):
+        return True
+    # Numbers are names too if they count up: years, wavelengths, or pandas' own 0, 1, 2.
+    series = np.array([spelling.number(cell, ".") for cell in values], float)
+    steps = np.diff(series)
+    counts = bool((steps == 1).all()) and all(cell.isdigit() for cell in values)
+    if len(values) < len(cells):
+        return (counts and (len(values) > 1 or series[0] == 0)) or (
+            len(steps) > 3 and bool((steps > 0).all() or (steps < 0).all())
+        )
+    others = [other[i] for other in below[:20] for i in valued if i < len(other)]
+    if counts and len(values) > 1 and 1900 <= series[0] <= 2100:
+        return not any(cell in values for cell in others)
+    return counts and len(values) > 2 and series[0] == 0 and not all(map(str.isdigit, others))

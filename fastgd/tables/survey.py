@@ -1,0 +1,195 @@
+"""Learns a schema in one pass over some tables.
+
+Means and levels are known only at the end. So meanwhile rows come out *compact*, with one number
+for each column: NaN for a gap, and a code for text. ``encoding.expand`` finishes them.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastgd.arrays import Array, Floats
+from fastgd.schema import Column, Schema, listed, quoted
+from fastgd.tables import cells, encoding
+from fastgd.tables.frames import Frame
+from fastgd.tables.table import Piece, Table, loosely
+from fastgd.tables.tallies import Tally
+
+
+class Compact(NamedTuple):
+    values: Floats
+    pairs: Any  # svmlight's, as a CSR array, or None
+    targets: Floats
+    shares: Floats | None
+
+
+class Survey:
+    def __init__(
+        self, tables: list[Table], target: Any, weight: Any, date_formats: dict[str, str]
+    ) -> None:
+        self.tables, first = tables, tables[0]
+        reading, self.names = first.reading, first.names
+        self.roles = {first.find(name): "dropped" for name in reading.drop}
+        for wanted, role in ((weight, "weight"), (target, "target")):
+            if wanted is not None:
+                if (index := first.find(wanted)) in self.roles:
+                    name, other = quoted(first.names[index]), self.roles[index]
+                    raise ValueError(f"{name} cannot be both the {role} and a {other} column.")
+                self.roles[index] = role
+        # Whether the first column may yet be the row numbers that pandas writes.
+        self._numbered = first.names[0] == "Unnamed: 0" and 0 not in self.roles
+        texts = {first.find(name) for name in reading.text}
+        self.tallies = [
+            Tally(
+                name, "text" if i in texts else "empty", date_formats.get(name, reading.date_format)
+            )
+            for i, name in enumerate(first.names)
+        ]
+        self.kept = [i for i in range(len(first.names)) if i not in self.roles]
+        self.target = next(i for i, role in self.roles.items() if role == "target")
+        self.weight = None if weight is None else first.find(weight)
+        self.rows = self.skipped = 0
+        self.total = 0.0
+        self.sums, self.gaps, self.gap_weights = np.zeros((3, len(self.kept)))
+        self.indices = (1, 1) if first.has_pairs else None
+
+    def compacted(self) -> Iterator[tuple[Compact, Piece]]:
+        for table in self.tables:
+            columns = self._columns_of(table)
+            for piece in table.pieces():
+                piece, targets, shares = self._with_targets(piece, columns)
+                if len(piece):
+                    yield (
+                        Compact(self._values(piece, columns, shares), piece.pairs, targets, shares),
+                        piece,
+                    )
+        if not self.rows:
+            name = quoted(self.names[self.target])
+            wanted = "a value" if self.weight is None else "a weight above 0 and a value"
+            raise ValueError(f"{self.tables[0].origin} has no rows with {wanted} in {name}.")
+
+    def schema(self) -> Schema:
+        columns = {i: Column(self.names[i], role) for i, role in self.roles.items()}
+        means = self.sums / np.maximum(self.total - self.gap_weights, 1e-300)
+        for place, index in enumerate(self.kept):
+            gaps = int(self.gaps[place]), self.gap_weights[place]
+            columns[index] = self.tallies[index].column(*gaps, float(means[place]))
+            if gaps[0] == self.rows and columns[index].features:
+                columns[index] = Column(self.names[index], "empty")
+        if self._numbered and columns[0].kind == "number":
+            columns[0] = Column(self.names[0], "row numbers")
+        first = self.tables[0]
+        real = [
+            columns[i] for i in sorted(columns) if i not in first.fillers or columns[i].features
+        ]
+        notes = [*dict.fromkeys(note for table in self.tables for note in table.notes)]
+        notes += self._lookalikes(real)
+        schema = Schema(
+            real, self.rows, self.skipped, [*first.reading.missing], self.indices, notes
+        )
+        if not (schema.used or (self.indices and self.indices[1] > self.indices[0])):
+            raise ValueError(
+                f"{first.origin} has no column to learn from. "
+                + "; ".join(f"{quoted(column.name)} is {column}" for column in real[:5])
+                + "."
+            )
+        return schema
+
+    def finisher(self, schema: Schema) -> encoding.Finisher:
+        """Return what turns compact rows into the features of ``schema``."""
+        places = {self.names[index]: place for place, index in enumerate(self.kept)}
+        chosen = [places[column.name] for column in schema.used]
+        recodings = {}
+        for place, column in enumerate(schema.used):
+            if column.levels:
+                seen = [*self.tallies[self.kept[chosen[place]]].levels, ""]
+                recodings[place] = np.array([column.codes.get(level, -1) for level in seen], float)
+        return encoding.Finisher(schema, chosen, recodings)
+
+    def labels(self) -> Array | None:
+        """Return what each of the target's codes stands for, unless it holds numbers."""
+        tally = self.tallies[self.target]
+        if tally.kind != "text":
+            return np.array([False, True]) if tally.kind == "boolean" else None
+        tally.require_text()
+        if not any(type(value) is str for value in tally.values):
+            return np.array(tally.values)
+        as_given = isinstance(self.tables[0], Frame)
+        return np.array([v if as_given else str(v).strip() for v in tally.values], object)
+
+    def _columns_of(self, table: Table) -> list[int]:
+        """Return where ``table`` has each of the first table's columns."""
+        first = self.tables[0]
+        found = table.lookup(self.names)
+        lacking = [
+            self.names[i] for i in first.real if found[i] is None and self.roles.get(i) != "dropped"
+        ]
+        if lacking or table.has_pairs != first.has_pairs:
+            raise table.lacking(lacking or self.names)
+        if surplus := [table.names[i] for i in table.real if i not in found]:
+            raise ValueError(
+                f"{table.origin} has columns that {first.origin} lacks: {listed(surplus)}."
+            )
+        return [-1 if index is None else index for index in found]
+
+    def _with_targets(
+        self, piece: Piece, columns: list[int]
+    ) -> tuple[Piece, Floats, Floats | None]:
+        """Leave out the rows without a target or without weight."""
+        tally, column = self.tallies[self.target], columns[self.target]
+        targets = cells.numbers(piece, [column], lambda _: tally.read(piece, column))[:, 0]
+        if tally.kind in ("date", "identifier"):
+            raise ValueError(
+                f"{piece.place(0, column)}: a target cannot be a date or an identifier."
+            )
+        kept = ~np.isnan(targets)
+        if not kept.all():
+            self.skipped += int((~kept & ~piece.blank()).sum())
+            piece, targets = piece.only(kept), targets[kept]
+        if self.weight is None:
+            return piece, targets, None
+        shares = encoding.weights(piece, columns[self.weight])
+        return piece.only(shares > 0), targets[shares > 0], shares[shares > 0]
+
+    def _values(self, piece: Piece, columns: list[int], shares: Floats | None) -> Floats:
+        tallies = {columns[index]: self.tallies[index] for index in self.kept}
+
+        def read(column: int) -> Floats | None:
+            absent = column < 0  # an empty, unnamed column of the first table
+            return (
+                np.full(len(piece), np.nan)
+                if absent
+                else tallies[column].read(piece, column, shares)
+            )
+
+        values = cells.numbers(piece, [columns[index] for index in self.kept], read)
+        weights = np.ones(len(piece)) if shares is None else shares
+        sums = np.einsum("i,ij->j", weights, values)
+        for index in np.flatnonzero(np.isnan(sums)):
+            gaps = np.isnan(values[:, index])
+            sums[index] = np.einsum("i,i", weights[~gaps], values[~gaps, index])
+            self.gaps[index] += gaps.sum()
+            self.gap_weights[index] += weights[gaps].sum()
+        self.sums += sums
+        self.rows, self.total = self.rows + len(piece), self.total + float(weights.sum())
+        if self._numbered:
+            numbers = values[:, 0]
+            self._numbered = not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers)
+        if self.indices and piece.pairs.nnz:
+            low, high = int(piece.pairs.indices.min()), piece.pairs.shape[1]
+            self.indices = min(self.indices[0], low), max(self.indices[1], high)
+        return values
+
+    def _lookalikes(self, columns: list[Column]) -> Iterator[str]:
+        """Yield a note for each column with levels that may be one, spelled in two ways."""
+        named = [(column.name, column.levels) for column in columns]
+        for name, levels in [
+            *named,
+            (self.names[self.target], [*self.tallies[self.target].levels]),
+        ]:
+            seen: dict[str, str] = {}
+            for level in levels[:10_000]:
+                if (other := seen.setdefault(loosely(level), level)) != level:
+                    yield f"In {quoted(name)}, {quoted(other)} and {quoted(level)} are kept apart."
+                    break

@@ -1,0 +1,140 @@
+"""What is known of one column so far: its kind, and its levels or the form of its dates."""
+
+from itertools import filterfalse
+from typing import Any
+
+import numpy as np
+
+from fastgd.arrays import Array, Floats
+from fastgd.schema import Column, quoted
+from fastgd.tables import cells, spelling
+from fastgd.tables.table import Piece
+
+MOST_LEVELS = 500_000
+
+
+class Reread(Exception):
+    """The dates of a column so far were misread. The arguments are its name and the format."""
+
+
+class Tally:
+    """The first cells that a column fills decide its kind. Any later misfit is an error."""
+
+    def __init__(self, name: str, kind: str = "empty", date_format: str | None = None) -> None:
+        self.name, self.kind, self.is_forced = name, kind, kind == "text"
+        self.formats = [date_format] if date_format else []  # that fit every date so far
+        self.doubt = ""  # a date that they read differently
+        self.levels: dict[str, int] = {}  # numbered as they appear
+        self.values: list[Any] = []  # the levels as they were given
+        self.sizes = np.zeros((2, 0))  # the rows of each level, and their weight
+        self.misfit: ValueError | None = None  # for if the text turns out to be mostly numbers
+
+    def read(self, piece: Piece, column: int, shares: Floats | None = None) -> Floats | None:
+        """Return numbers, or the codes of text, with NaN for gaps. None means ``piece.numbers``."""
+        if self.kind == "empty":
+            self._decide(piece, column)
+        if self.kind in ("number", "boolean"):
+            return cells.spelled(piece, column, self.kind)
+        if self.kind == "date":
+            return self._dates(piece, column)
+        if self.kind == "text":
+            return self._codes(piece, column, shares)
+        return np.full(len(piece), np.nan)
+
+    def column(self, gaps: int, gap_weight: float, mean: float) -> Column:
+        """Return what to do with the column, now that all of it has been seen."""
+        if len(self.formats) > 1 and self.doubt:
+            raise ValueError(self.doubt)
+        if self.kind != "text":
+            return Column(
+                self.name,
+                self.kind,
+                gaps,
+                mean,
+                date_format="".join(self.formats[:1]) * (self.kind == "date"),
+            )
+        self.require_text()
+        levels = sorted([*self.levels, ""] if gaps else self.levels)
+        if self._is_identifier() or len(levels) < 2:
+            return Column(self.name, "identifier" if len(levels) > 1 else "constant")
+        weights = np.append(self.sizes[1], gap_weight)[
+            [self.levels.get(text, -1) for text in levels]
+        ]
+        return Column(self.name, "text", gaps, None, levels, weights / weights.sum())
+
+    def require_text(self) -> None:
+        if self.misfit and _mostly(spelling.looks_numeric, list(self.levels), self.sizes[0]):
+            raise self.misfit
+
+    def _is_identifier(self) -> bool:
+        count, rows = len(self.levels), self.sizes[0].sum()
+        return not self.is_forced and 2 * count > rows and (count > 10 or count == rows > 4)
+
+    def _decide(self, piece: Piece, column: int) -> None:
+        if piece.numeric[column]:
+            self.kind = "empty" if np.isnan(piece.numbers[column]).all() else "number"
+            return
+        dtype, found = piece.cells(column).dtype, cells.distinct(piece, column)
+        texts, rows = found.texts, np.bincount(found.codes + 1)[1:]
+        if not texts:
+            return
+        if dtype.kind in "Mm":
+            self.kind, self.formats = "date", [spelling.ISO]
+        elif all(text.lower() in spelling.BOOLEANS for text in texts):
+            self.kind = "boolean"
+        elif dtype.name == "category":
+            self.kind = "text"
+        elif formats := spelling.likely_date_formats(texts, *self.formats):
+            self.kind, self.formats = "date", formats
+        elif _mostly(spelling.looks_numeric, texts, rows) or (
+            len(texts) > 10 and _mostly(spelling.has_unit, texts, rows)
+        ):
+            self.kind = "number"
+        else:
+            word = next(filterfalse(spelling.looks_numeric, texts))
+            row, text = found.first([text == word for text in texts])
+            self.kind, self.misfit = "text", cells.not_a("number", piece, row, column, text)
+
+    def _dates(self, piece: Piece, column: int) -> Floats:
+        if len(self.formats) > 1:
+            found = cells.distinct(piece, column)
+            first, second = (spelling.dates(found.texts, format) for format in self.formats)
+            failures = np.isnan(first).sum(), np.isnan(second).sum()
+            if failures[0] > failures[1] and self.doubt:
+                raise Reread(self.name, self.formats[1])
+            if any(failures):
+                self.formats = [self.formats[int(np.argmin(failures))]]
+            elif not self.doubt and (first != second).any():
+                row, text = found.first(first != second)
+                options = [piece.table.reading.option("date_format", f) for f in self.formats]
+                self.doubt = (
+                    f"{piece.place(row, column)}: in {quoted(text)}, the day and the month could "
+                    f"be either way round. Pass {' or '.join(options)}."
+                )
+        return cells.dated(piece, column, self.formats[0])
+
+    def _codes(self, piece: Piece, column: int, shares: Floats | None) -> Floats:
+        found, levels = cells.distinct(piece, column), self.levels
+        codes = np.array([levels.setdefault(text, len(levels)) for text in found.texts], np.intp)
+        if len(levels) > len(self.values):
+            fresh = dict(zip(codes.tolist(), found.values, strict=True))
+            self.values += map(fresh.get, range(len(self.values), len(levels)))
+            self.sizes = np.pad(self.sizes, ((0, 0), (0, len(levels) - self.sizes.shape[1])))
+        for line, weights in zip(self.sizes, (None, shares), strict=True):
+            np.add.at(line, codes, np.bincount(found.codes + 1, weights, len(codes) + 1)[1:])
+        if len(levels) > MOST_LEVELS:
+            self.require_text()
+            if not self._is_identifier():
+                raise ValueError(
+                    f"{piece.place(-1, column)}: it has over {MOST_LEVELS:,} different texts, "
+                    f"which is the limit. Pass {piece.table.reading.option('drop', self.name)}."
+                )
+            self.kind, self.levels, self.values = "identifier", {}, []
+        return found.spread(codes)
+
+
+def _mostly(test: Any, texts: list[str], rows: Array) -> bool:
+    """Return whether over half of the rows pass, or over half of the different texts."""
+    step = len(texts) // 200 + 1
+    passed = np.array([test(text) for text in texts[::step]], bool)
+    return bool(2 * passed.sum() > len(passed) or 2 * rows[::step] @ passed > rows[::step].sum())

@@ -1,0 +1,90 @@
+"""A text file as blocks of whole lines, whatever its compression, encoding and line ends."""
+
+import codecs
+import contextlib
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import chardet
+from pandas.io.common import get_handle, infer_compression
+
+from fastgd.tables.table import Reading
+
+BLOCK = 2**20  # characters: with more, pandas' parser leaves the cache and takes half as long again
+LONGEST_LINE = 2**24
+_ENCODINGS = (
+    *(
+        "ascii",
+        "utf-8",
+        "utf-8-sig",
+        "utf-16",
+        "utf-16-le",
+        "utf-16-be",
+        "cp1252",
+        "cp1250",
+        "cp1251",
+    ),
+    *("gb18030", "big5", "cp932", "cp949"),
+)
+_DAMAGED = (EOFError, OSError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+
+
+class TextFile:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path, self.reading, self.share_read = path, reading, 0.0
+        self._piped = None if path.is_file() else path.read_bytes()  # a pipe can be read only once
+        with self._opened() as (_, stream):
+            head = stream.read(BLOCK)
+        found = (
+            reading.encoding
+            or chardet.detect(
+                head, max_bytes=BLOCK, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+            )["encoding"]
+        )
+        self.encoding = "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
+
+    def blocks(self, size: int = BLOCK, quoted: bool = False) -> Iterator[str]:
+        """Yield the text. If ``quoted``, no block ends between a pair of quotes."""
+        with self._opened() as (raw, stream):
+            length = max(len(self._piped or "") or self.path.stat().st_size, 1)
+            file = io.TextIOWrapper(stream, self.encoding)
+            block = file.read(size).removeprefix("\ufeff")
+            while block:
+                lines = [block, self._line(file)]
+                if quoted and ('"' in block or '"' in lines[1]):
+                    # A lone quote, as in 5" disk, leaves the count odd for good.
+                    count = block.count('"') + lines[1].count('"')
+                    while count % 2 and lines[-1] and len(lines) < 10_000:
+                        lines.append(self._line(file))
+                        count += lines[-1].count('"')
+                self.share_read = min(raw.tell() / length, 1.0)
+                yield "".join(lines)
+                block = file.read(size)
+
+    def _line(self, file: IO[str]) -> str:
+        line = file.readline(LONGEST_LINE)
+        if len(line) == LONGEST_LINE:
+            raise ValueError(f"{self.path} has a line of over {LONGEST_LINE:,} characters.")
+        return line
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """Yield the file, and its bytes uncompressed."""
+        packing = infer_compression(self.path.name, "infer")
+        with self.path.open("rb") if self._piped is None else io.BytesIO(self._piped) as raw:
+            try:
+                with get_handle(raw, "rb", compression=packing, is_text=False) as opened:
+                    yield raw, opened.handle
+            except UnicodeError:
+                raise ValueError(
+                    f"{self.path} is not {self.encoding} text. Name its encoding, as in "
+                    f"{self.reading.option('encoding', 'cp1252')}, or gbk or utf-16."
+                ) from None
+            except _DAMAGED as error:
+                raise ValueError(f"{self.path} cannot be read to its end: {error}") from None
