@@ -18,6 +18,7 @@ from fastgd.updates import AdaGrad, Adam, Momentum, Nesterov, RMSProp
 
 if TYPE_CHECKING:
     from fastgd.storage import load
+    from fastgd.streams.stream import Stream
     from fastgd.training import fit
 
 __all__ = [
@@ -38,10 +39,11 @@ __all__ = [
     "Quantile",
     "RMSProp",
     "Step",
+    "Stream",
     "fit",
     "load",
 ]
-_LAZY = {"fit": "training", "load": "storage"}
+_LAZY = {"fit": "training", "load": "storage", "Stream": "streams.stream"}
 
 
 def __getattr__(name: str) -> Any:

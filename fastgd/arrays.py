@@ -18,3 +18,29 @@ def is_sparse(value: Any) -> bool:
 def quantile(values: Floats, q: float, shares: Floats | None) -> float:
     """Return a quantile for which a whole-number share is the same as repeating the value."""
     return float(np.quantile(values, q, method="inverted_cdf", weights=shares))
+
+
+def digest(values: Floats, shares: Floats | None, size: int = 1024) -> tuple[Floats, Floats]:
+    """Return about ``size`` values and weights with the same mean and ends, and close quantiles."""
+    if shares is None:
+        values, shares = np.sort(values), np.ones(len(values))
+    else:
+        order = np.flatnonzero(shares)
+        order = order[np.argsort(values[order])]
+        values, shares = values[order], shares[order]
+    if len(values) <= size:
+        return values, shares
+    reached = np.cumsum(shares)
+    edges = reached.searchsorted(np.linspace(0, reached[-1], size, endpoint=False))
+    edges = np.unique(np.append(edges, [1, len(values) - 1]))
+    weights = np.add.reduceat(shares, edges)
+    return np.add.reduceat(values * shares, edges) / weights, weights
+
+
+def stacked(blocks: list[Any]) -> Any:
+    """Join dense or CSR blocks of rows."""
+    if len(blocks) == 1:
+        return blocks[0]
+    if is_sparse(blocks[0]):
+        return sys.modules["scipy.sparse"].vstack(blocks, "csr")
+    return np.concatenate(blocks)

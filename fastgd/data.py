@@ -4,23 +4,26 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from fastgd import faults, inputs
-from fastgd.arrays import Array, Floats, is_sparse
+from fastgd.arrays import Array, Floats
 from fastgd.schema import Schema
 from fastgd.settings import Settings
 from fastgd.sources.memory import Memory
-from fastgd.sources.sparse import SparseMemory
+from fastgd.sources.source import Source
+from fastgd.sources.sparse import in_memory
 from fastgd.targets import Task, task_for
 
 MOST_ROWS = 2**32 - 1
 
 
 class Data(NamedTuple):
-    source: Memory
+    source: Source
     task: Task
     names: list[Any] | None
     baseline: Callable[[], Floats]  # the intercepts of the best model without columns
     blame: Callable[[], None]  # raises for any cell that could have spoiled a sum
     schema: Schema | None = None
+    is_sketch: bool = False  # whether the rows only stand for the real ones, under squared loss
+    may_be_collinear: bool = False  # without a warning, as a stream's first rows are
 
 
 def from_arrays(X: Any, y: Any, sample_weight: Any, settings: Settings) -> Data:
@@ -56,7 +59,3 @@ def readable(X: Array, name: str) -> Array:
     if X.shape[0] > MOST_ROWS:
         raise ValueError(f"{name} has {X.shape[0]} rows, and the limit is {MOST_ROWS}.")
     return inputs.row_major(X)
-
-
-def in_memory(X: Any, *arguments: Any) -> Memory:
-    return (SparseMemory if is_sparse(X) else Memory)(X, *arguments)

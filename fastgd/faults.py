@@ -1,5 +1,8 @@
 """Finds the values that no fit can use, and names their row and column."""
 
+import contextlib
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,17 @@ from fastgd.arrays import Array, is_sparse
 
 LARGEST = 1e140  # so that sums of squares stay finite
 SMALLEST = 1e-140
+_first_row = ContextVar("first_row", default=0)
+
+
+@contextlib.contextmanager
+def counting_from(row: int) -> Iterator[None]:
+    """Number rows from ``row`` in messages, while a slice of the user's data is checked."""
+    token = _first_row.set(row)
+    try:
+        yield
+    finally:
+        _first_row.reset(token)
 
 
 def require_usable(values: Array, name: str, names: list[Any] | None = None) -> None:
@@ -65,7 +79,7 @@ def refuse(
     """Raise a ValueError that names the first place where ``bad`` is true, if there is one."""
     if bad.any():
         index = np.unravel_index(np.argmax(bad), bad.shape)
-        place = f"{name}, row {first + index[0]}"
+        place = f"{name}, row {_first_row.get() + first + index[0]}"
         if len(index) > 1:
             place += f", column {label(index[1], names)}"
         shown = str(values[index])

@@ -3,7 +3,6 @@
 import math
 import warnings
 from contextlib import nullcontext
-from typing import Any
 
 import numpy as np
 
@@ -20,10 +19,18 @@ from fastgd.solvers.problem import NotFinite, Problem
 from fastgd.solvers.threshold import robust_huber
 from fastgd.sources import blas
 from fastgd.sources.memory import Memory
-from fastgd.starts import start_from
+from fastgd.starts import Shape, start_from
 
 
 def train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
+    if settings.checkpoint is None:
+        return _train(data, held_out, settings)
+    from fastgd.checkpoints import with_checkpoints
+
+    return with_checkpoints(data, settings, lambda settings: _train(data, held_out, settings))
+
+
+def _train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
     source, task = data.source, data.task
     problem = Problem(source, task.loss, settings.l2, settings.l1)
     tol, callback = settings.tol_for(task.loss), settings.callback
@@ -43,7 +50,10 @@ def train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
         None if held_out is None else lambda weights: held_out.loss(task.loss, weights),
         settings.patience,
     )
-    start = start_from(settings.init, problem, data, settings.seed)
+    shape = Shape(
+        problem.outputs, source.columns, source.intercept, task.classes, data.names, data.schema
+    )
+    start = start_from(settings.init, shape, settings.seed)
 
     def baseline() -> Floats:
         weights = np.zeros((problem.outputs, source.width))
@@ -86,7 +96,7 @@ def train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
         raise ValueError(
             "The objective overflows. Pass a smaller init, or change the units."
         ) from None
-    _warn(outcome, tol, data.names, data.schema)
+    _warn(outcome, tol, data)
     return to_model(outcome)
 
 
@@ -102,10 +112,9 @@ def _centre_levels(coef: Floats, bias: Floats, schema: Schema) -> None:
             bias += mean
 
 
-def _warn(
-    outcome: loop.Outcome, tol: float | None, names: list[Any] | None, schema: Schema | None
-) -> None:
-    dependent = list(outcome.report.dependent)
+def _warn(outcome: loop.Outcome, tol: float | None, data: Data) -> None:
+    names, schema = data.names, data.schema
+    dependent = [] if data.may_be_collinear else list(outcome.report.dependent)
     for column, span in schema.spans() if schema else ():  # indicators always sum to 1
         dependent = [i for i in dependent if not (column.levels and span.start <= i < span.stop)]
     if dependent:
@@ -120,7 +129,7 @@ def _warn(
             f"{subject} collinear, so their coefficients are not unique. The "
             "predictions are unaffected. To settle them, drop a column or pass l2.",
             CollinearityWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     if outcome.status == "max_epochs" and tol is not None:
         reason = outcome.report.obstacle or (
@@ -128,5 +137,5 @@ def _warn(
             'use learning_rate="auto" if you set a rate.'
         )
         warnings.warn(
-            f"The fit did not meet tol={tol:g}: {reason}", ConvergenceWarning, stacklevel=4
+            f"The fit did not meet tol={tol:g}: {reason}", ConvergenceWarning, stacklevel=5
         )

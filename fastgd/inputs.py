@@ -16,6 +16,10 @@ def is_frame(value: Any) -> bool:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
+def is_dask(value: Any) -> bool:
+    return hasattr(type(value), "__dask_graph__")
+
+
 def is_path(value: Any) -> bool:
     """Return whether ``value`` is a path, or a list of them."""
     many = isinstance(value, list | tuple) and value
@@ -64,11 +68,15 @@ def matching(
     return X, names
 
 
+def is_native(X: Array) -> bool:
+    return X.dtype in _FLOATS and X.flags.c_contiguous and X.flags.aligned
+
+
 def row_major(X: Array) -> Array:
     """Return ``X`` itself if kernels can read it, or else one copy that they can."""
     if is_sparse(X):
         return X
-    if X.dtype in _FLOATS and X.flags.c_contiguous and X.flags.aligned:
+    if is_native(X):
         return X
     out = np.empty(X.shape, np.float32 if X.dtype.str[1:] in ("f2", "f4", "b1") else np.float64)
     step = max(16, 2**15 // X.shape[1])  # transposing is twice as fast within the cache
@@ -105,15 +113,20 @@ def vector(values: Any, rows: int, name: str) -> Floats:
     return numbers
 
 
+def weights(values: Any, rows: int, name: str) -> Floats:
+    numbers = vector(values, rows, name)
+    refuse(numbers, numbers < 0, name, "Weights cannot be negative.")
+    return numbers
+
+
 def row_weights(sample_weight: Any, rows: int) -> Floats | None:
     """Return the weights, scaled so that those above zero average 1."""
     if sample_weight is None:
         return None
-    weights = vector(sample_weight, rows, "sample_weight")
-    refuse(weights, weights < 0, "sample_weight", "Weights cannot be negative.")
-    if not weights.any():
+    given = weights(sample_weight, rows, "sample_weight")
+    if not given.any():
         raise ValueError("sample_weight is zero for every row, so there is nothing to fit.")
-    return weights * (np.count_nonzero(weights) / weights.sum())
+    return given * (np.count_nonzero(given) / given.sum())
 
 
 def _array(values: Any, name: str) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 from fastgd import faults, inputs
 from fastgd.arrays import Array, Floats, is_sparse
 from fastgd.schema import Schema
-from fastgd.updates import Resume
 
 
 @dataclass(eq=False, repr=False)
@@ -26,8 +25,8 @@ class Model:
         that ran. objective: The mean loss plus penalties, at exactly these coefficients. history: A
         record for each epoch: the ``objective`` after it, and the ``seconds`` it took. status:
         "converged" if ``tol`` was met, "stopped" if a rule of yours ended the fit, and
-            otherwise "max_epochs". A callback sees "running".
-        resume: After a fit at a set rate, what ``init=model`` needs to go on exactly.
+            otherwise "max_epochs". A callback sees "running", as does a Stream's user.
+        resume: From a fit at a set rate or a Stream, what ``init=model`` needs to go on exactly.
         schema: After a fit on a table, what was done to each column. Print it.
     """
 
@@ -40,7 +39,7 @@ class Model:
     objective: float
     history: np.recarray
     status: str
-    resume: Resume | None = None
+    resume: Any = None
     schema: Schema | None = None
 
     @property
@@ -52,6 +51,8 @@ class Model:
 
         ``X`` may be a file. ``reading`` takes the keywords of ``fit`` that say how one is written.
         """
+        if type(X) is not np.ndarray and inputs.is_dask(X):
+            return self._lazily(self.predict, X)
         return self.from_scores(self.decision_function(X, **reading))
 
     def from_scores(self, scores: Floats, labels: bool = True) -> Array:
@@ -67,6 +68,8 @@ class Model:
             raise ValueError(
                 f'Only loss="logistic" gives probabilities, and this is {self.loss!r}.'
             )
+        if inputs.is_dask(X):
+            return self._lazily(self.predict_proba, X)
         scores = self.decision_function(X, **reading)
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros_like(scores), scores])
@@ -84,6 +87,8 @@ class Model:
             score = float(np.vdot(X, self.coef)) + self.intercept  # one row, without the overheads
             if math.isfinite(score):
                 return np.array([score])
+        if inputs.is_dask(X):
+            return self._lazily(self.decision_function, X)
         if inputs.is_path(X) or (self.schema and inputs.is_frame(X)):
             from fastgd.tables import scoring
 
@@ -116,6 +121,11 @@ class Model:
         from fastgd import storage
 
         storage.save(self, path)
+
+    def _lazily(self, method: Any, X: Any) -> Any:
+        from fastgd.clusters import lazily
+
+        return lazily(method, X, method(np.empty((0, self.coef.shape[-1]))))
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f", classes={len(self.classes)}"

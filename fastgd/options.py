@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -36,6 +37,19 @@ def whole(value: Any, name: str, least: int = 1) -> int:
     if not least <= value < 2**63:
         raise ValueError(f"{name} must be from {least} to 2**63 - 1, not {value}.")
     return int(value)
+
+
+def size(value: Any, name: str) -> int:
+    """Return bytes, from a number of them or from text such as "300MB" or "2 GiB"."""
+    if not isinstance(value, str):
+        return whole(
+            int(value) if isinstance(value, float) and value < 2**63 else value, name, 1000
+        )
+    parts = re.fullmatch(r"(\d+\.?\d*) ?(?:([kmgt])(i?))?b?", value.strip().lower())
+    if not parts:
+        raise ValueError(f'{name} must be a size such as "300MB" or "2GB", not {value!r}.')
+    unit = (1024 if parts[3] else 1000) ** " kmgt".index(parts[2] or " ")
+    return whole(int(float(parts[1]) * unit), f"{name}, in bytes,", 1000)
 
 
 def flag(value: Any, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from fastgd import options
 from fastgd.losses import AnyLoss, has_kink
 from fastgd.model import Model
 from fastgd.schedules import Schedule
+from fastgd.sources.spool import default_budget
 from fastgd.sources.threads import available
 from fastgd.updates import Plain, Update
 
@@ -46,7 +48,23 @@ class Settings(NamedTuple):
     callback: Callable[[Model], Any] | None
     progress: bool | None
     threads: int
+    memory: int | None
+    checkpoint: Any
     reading: dict[str, Any]
+
+    @property
+    def budget(self) -> int:
+        """Return the bytes that the data may take."""
+        return self.memory or default_budget()
+
+    @property
+    def part_size(self) -> int:
+        return min(self.budget // 64 + 1, 2**24)
+
+    @property
+    def needs_only_moments(self) -> bool:
+        """Return whether any rows with the same means and covariances would give the same fit."""
+        return self.loss in ("auto", "squared") and self.solver not in ("sgd", "minibatch")
 
     def tol_for(self, loss: AnyLoss) -> float | None:
         return (1e-3 if has_kink(loss) else 1e-6) if self.tol == "auto" else self.tol
@@ -99,6 +117,8 @@ def checked(keywords: dict[str, Any]) -> Settings:
         callback=given.callback,
         progress=optional(options.flag, "progress"),
         threads=optional(options.whole, "threads") or available(),
+        memory=optional(options.size, "memory"),
+        checkpoint=given.checkpoint and Path(given.checkpoint),
         reading={name: keywords[name] for name in READING if keywords[name] is not None},
     )
 

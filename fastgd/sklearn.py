@@ -1,7 +1,7 @@
 """Estimators for scikit-learn. Their parameters are the keywords of ``fastgd.fit``."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -42,6 +42,16 @@ class _Estimator(BaseEstimator):
     progress: bool | None = None
     threads: int | None = None
     device: str | None = None
+    memory: int | str | None = None
+
+    if TYPE_CHECKING:
+        _result: Any = None  # a Model, or a Stream
+
+    @property
+    def model_(self) -> Model:
+        if (result := vars(self).get("_result")) is None:
+            check_is_fitted(self)
+        return result if isinstance(result, Model) else self._result.model
 
     @property
     def n_iter_(self) -> int:
@@ -68,10 +78,23 @@ class _Estimator(BaseEstimator):
             self, X, *y, reset=reset, accept_sparse=True, ensure_all_finite=False, **options
         )
 
-    def _fitted(self) -> Model:
-        if "model_" not in vars(self):
-            check_is_fitted(self, "model_")
-        return self.model_
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_result" in vars(self)
+
+    def _stream(self) -> "fastgd.Stream":
+        """Return the stream for ``partial_fit``. After ``fit``, it starts from that model."""
+        result = vars(self).get("_result")
+        if result is None or isinstance(result, Model):
+            return fastgd.Stream(**self._keywords() | ({"init": result} if result else {}))
+        return result
+
+    def _rows(self, X: Any, y: Any, **options: Any) -> tuple[Any, Any]:
+        """Check the rows for ``partial_fit``. A stream checks plain arrays itself, and faster."""
+        if not self.__sklearn_is_fitted__():
+            return self._checked(X, y, reset=True, **options)
+        if type(y) is np.ndarray and y.ndim == 1 and type(X) is np.ndarray:
+            return self._checked(X), y
+        return self._checked(X, y, **options)
 
 
 class GDRegressor(RegressorMixin, _Estimator):
@@ -81,11 +104,19 @@ class GDRegressor(RegressorMixin, _Estimator):
         if targets.classifies(self.loss):
             raise ValueError(f"loss={self.loss!r} is for GDClassifier.")
         X, y = self._checked(X, y, reset=True, y_numeric=True)
-        self.model_ = fastgd.fit(X, y, sample_weight=_weights(sample_weight, y), **self._keywords())
+        self._result = fastgd.fit(
+            X, y, sample_weight=_weights(sample_weight, y), **self._keywords()
+        )
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from more rows, through a ``fastgd.Stream``."""
+        X, y = self._rows(X, y, y_numeric=True)
+        self._result = self._stream().update(X, y, _weights(sample_weight, y))
         return self
 
     def predict(self, X: Any) -> Array:
-        return self._fitted().predict(self._checked(X))
+        return self.model_.predict(self._checked(X))
 
     @property
     def coef_(self) -> Floats:
@@ -115,20 +146,33 @@ class GDClassifier(ClassifierMixin, _Estimator):
         keywords = self._keywords()
         keywords["sample_weight"] = self._row_weights(y, sample_weight)
         if self.loss == "logistic" or len(classes := np.unique(y)) < 3:
-            self.model_ = fastgd.fit(X, y, **keywords)
+            self._result = fastgd.fit(X, y, **keywords)
         else:
-            self.model_ = _against_the_rest(X, y, classes, keywords)
+            self._result = _against_the_rest(X, y, classes, keywords)
+        return self
+
+    @available_if(lambda self: self.class_weight != "balanced")
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from more rows, through a ``fastgd.Stream``. New classes may come at any time."""
+        X, y = self._rows(X, y)
+        if not self.__sklearn_is_fitted__():
+            check_classification_targets(y)
+        weights = _weights(sample_weight, y)
+        if self.class_weight is not None:
+            each = np.array([self.class_weight.get(label, 1.0) for label in y.tolist()])
+            weights = each if weights is None else each * weights
+        self._result = self._stream().update(X, y, weights, classes)
         return self
 
     def predict(self, X: Any) -> Array:
-        return self._fitted().predict(self._checked(X))
+        return self.model_.predict(self._checked(X))
 
     def decision_function(self, X: Any) -> Floats:
-        return self._fitted().decision_function(self._checked(X))
+        return self.model_.decision_function(self._checked(X))
 
     @available_if(lambda self: self.loss == "logistic")
     def predict_proba(self, X: Any) -> Floats:
-        return self._fitted().predict_proba(self._checked(X))
+        return self.model_.predict_proba(self._checked(X))
 
     @available_if(lambda self: self.loss == "logistic")
     def predict_log_proba(self, X: Any) -> Floats:

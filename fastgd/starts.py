@@ -1,50 +1,59 @@
 """``init`` as starting weights."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastgd import faults, inputs, options
-from fastgd.arrays import Floats
-from fastgd.data import Data
+from fastgd.arrays import Array, Floats
 from fastgd.model import Model
 from fastgd.schema import Schema
-from fastgd.solvers.problem import Problem
 from fastgd.solvers.routes import Start
+from fastgd.updates import Resume
 
 
-def start_from(init: Any, problem: Problem, data: Data, seed: int) -> Start:
+class Shape(NamedTuple):
+    """What the weights are for."""
+
+    outputs: int
+    columns: int
+    intercept: bool
+    classes: Array | None
+    names: list[Any] | None
+    schema: Schema | None = None
+
+
+def start_from(init: Any, shape: Shape, seed: int) -> Start:
     if init is None:
         return Start()
-    weights = _weights(init, problem, data, seed)
-    same_layout = isinstance(init, Model) and init.feature_names in (data.names, None)
-    resume = init.resume if same_layout else None
-    return Start(weights, resume if resume and resume.memory[1].shape == weights.shape else None)
+    weights = _weights(init, shape, seed)
+    resume = getattr(init, "resume", None)
+    fits = isinstance(resume, Resume) and resume.memory[1].shape == weights.shape
+    return Start(weights, resume if fits and init.feature_names in (shape.names, None) else None)
 
 
-def _weights(init: Any, problem: Problem, data: Data, seed: int) -> Floats:
-    task, names = data.task, data.names
-    source, weights = problem.source, np.zeros((problem.outputs, problem.source.width))
+def _weights(init: Any, shape: Shape, seed: int) -> Floats:
+    outputs, columns, intercept, classes, names, schema = shape
+    weights = np.zeros((outputs, columns + intercept))
     if isinstance(init, str):
         options.choice(init, "init", ["random"], ", None, coefficients or a Model")
         return np.random.default_rng(seed).standard_normal(out=weights)
     if isinstance(init, Model):
-        if not np.array_equal(np.array(init.classes), np.array(task.classes)):
-            raise ValueError(f"init has the classes {init.classes}, but y has {task.classes}.")
-        weights[:, source.columns :] = np.reshape(init.intercept, (-1, 1))
-        known, schema, init = init.feature_names, init.schema, init.coef
+        if not np.array_equal(np.array(init.classes), np.array(classes)):
+            raise ValueError(f"init has the classes {init.classes}, but y has {classes}.")
+        weights[:, columns:] = np.reshape(init.intercept, (-1, 1))
+        known, its_schema, init = init.feature_names, init.schema, init.coef
         if names and known and names != known:
-            if differing := _columns(names, data.schema) ^ _columns(known, schema):
+            if differing := _columns(names, schema) ^ _columns(known, its_schema):
                 raise ValueError(f"init and X differ in the columns {differing}.")
             places = {name: place for place, name in enumerate(known)}  # a new level starts at 0
             init = np.insert(init, len(known), 0.0, -1)[..., [places.get(n, -1) for n in names]]
     coef = inputs.matrix(np.atleast_2d(init), "init")[0]
-    shape = (problem.outputs, source.columns)
-    if coef.shape != shape:
-        wanted = shape[problem.outputs == 1 :]
+    if coef.shape != (outputs, columns):
+        wanted = (outputs, columns)[outputs == 1 :]
         raise ValueError(f"init has shape {np.shape(init)}, but the coefficients have {wanted}.")
     faults.refuse(coef, ~np.isfinite(coef), "init", "It must be finite.")
-    weights[:, : source.columns] = coef
+    weights[:, :columns] = coef
     return weights
 
 

@@ -50,6 +50,8 @@ def save(content: Any, path: Any) -> None:
 def load(path: Any) -> Model:
     """Read a model that ``Model.save`` wrote. The file holds only data: no code in it is run."""
     model = read(path)
+    if isinstance(model, tuple):
+        raise ValueError(f"{path} is a checkpoint. To finish its fit, run that again.")
     if not (isinstance(model, Model) and _is_whole(model)):
         raise ValueError(f"{path} is damaged: its parts do not make a model.")
     return model
@@ -86,6 +88,8 @@ def _packed(value: Any, arrays: list[Array]) -> Any:
         names = getattr(kind, "_fields", None)
         names = [field.name for field in dataclasses.fields(kind)] if names is None else names
         return {kind.__name__: {name: _packed(getattr(value, name), arrays) for name in names}}
+    if kind is dict:
+        return {"dict": _packed([list(value), list(value.values())], arrays)}
     if isinstance(value, tuple):
         return {"tuple": _packed(list(value), arrays)}
     if isinstance(value, np.ndarray):
@@ -116,6 +120,8 @@ def _unpacked(value: Any, archive: zipfile.ZipFile) -> Any:
     if kind in ("date", "datetime"):
         return getattr(datetime, kind).fromisoformat(inner)
     items = _unpacked(inner, archive)
+    if kind == "dict":
+        return dict(zip(*items, strict=True))
     return tuple(items) if kind == "tuple" else np.fromiter(items, object)
 
 

@@ -1,102 +1,194 @@
-"""``fit(table, "target")``: frames and files as training data."""
+"""``fit(table, "target")``: frames and files as training data, within the memory budget."""
 
+import functools
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 
-from fastgd import data, inputs, targets
-from fastgd.arrays import Array, Floats
+from fastgd import data, inputs, partitioned, targets
+from fastgd.arrays import Array, Floats, stacked
+from fastgd.checkpoints import Checkpoint
 from fastgd.data import Data
+from fastgd.partitioned import Raw
 from fastgd.progress import reading_bar
-from fastgd.schema import quoted
+from fastgd.schema import Schema
 from fastgd.settings import Settings
+from fastgd.sources import blas
 from fastgd.sources.memory import Memory
-from fastgd.tables import opening, scoring
+from fastgd.sources.parts import Keeper
+from fastgd.sources.sketch import Sketch
+from fastgd.sources.spool import Spool
+from fastgd.tables import encoding, opening, scoring
+from fastgd.tables.stores import WIDEST_SKETCH, Pile, Sketcher, Unsketchable, slices
 from fastgd.tables.survey import Compact, Survey
+from fastgd.tables.table import Table
 from fastgd.tables.tallies import Reread
 
-_TARGET, _WEIGHT = "(target)", "(weight)"
 
-
-def from_tables(X: Any, y: Any, sample_weight: Any, settings: Settings) -> Data:
-    X, y = _as_column(X, y, _TARGET, "y")
-    X, weight = (
-        (X, None)
-        if sample_weight is None
-        else _as_column(X, sample_weight, _WEIGHT, "sample_weight")
-    )
+def from_tables(X: Any, y: Any, weight: Any, settings: Settings, cleanup: ExitStack) -> Data:
+    X, y = as_column(X, y, "y")
+    X, weight = as_column(X, weight, "sample_weight")
     tables = opening.tables(X, opening.reading_from(settings.reading, settings.threads))
     date_formats: dict[str, str] = {}
+    may_sketch = settings.needs_only_moments and not tables[0].has_pairs
     while True:
-        survey = Survey(tables, y, weight, date_formats)
+        survey = Survey(tables[0], y, weight, date_formats)
         try:
-            return _in_memory(survey, settings)
+            with ExitStack() as attempt:
+                found = _Intake(tables, survey, settings, attempt).data(may_sketch)
+                cleanup.push(attempt.pop_all())
+                return found
         except Reread as reread:
             date_formats.update([reread.args])
+        except Unsketchable:
+            may_sketch = False
+        if settings.checkpoint:
+            Checkpoint(settings).discard("reading")
 
 
 def held_out(X: Any, y: Any, known: Data, settings: Settings) -> Memory:
     """Return the rows of ``validation``, for a fit on a table."""
     assert known.schema
-    X, y = _as_column(X, y, _TARGET, "validation y")
-    rows, classes = (
-        scoring.Rows(known.schema, X, settings.reading, "validation X"),
-        known.task.classes,
-    )
+    X, y = as_column(X, y, "validation y")
+    rows = scoring.Rows(known.schema, X, settings.reading, "validation X")
+    classes = known.task.classes
     features, values, _ = map(list, zip(*rows.labelled(y, classes, False), strict=True))
-    return data.held_out(
-        scoring.stacked(features), _labelled(np.concatenate(values), classes), known
-    )
+    return data.held_out(stacked(features), _labelled(np.concatenate(values), classes), known)
 
 
-def _as_column(table: Any, values: Any, column: str, name: str) -> tuple[Any, Any]:
+def as_column(table: Any, values: Any, name: str) -> tuple[Any, Any]:
     """Return the table and the column that has ``values``, which may be its name already."""
-    if inputs.is_name(values):
+    if inputs.is_name(values) or (values is None and name == "sample_weight"):
         return table, values
     if not inputs.is_frame(table):
         raise TypeError(f"With a file, {name} must be a column's name or position.")
+    column = f"({name})"
     return table.assign(**{column: inputs.column(values, len(table), name)}), column
 
 
-def _compacted(survey: Survey, settings: Settings) -> Iterator[Compact]:
-    """Yield the rows, unless their targets do not suit the loss."""
-    target = survey.tallies[survey.target]
-    with reading_bar(settings.progress) as bar:
-        for compact, piece in survey.compacted():
-            table = piece.table
-            if target.kind == "text" and not targets.classifies(settings.loss, "auto"):
-                raise ValueError(
-                    f"{table.origin}: the target {quoted(target.name)} holds text, such as "
-                    f"{quoted(next(iter(target.levels)))}, and this loss needs numbers."
-                )
-            if settings.loss == "poisson" and (compact.targets < 0).any():
-                place = piece.place(compact.targets.argmin())
-                raise ValueError(
-                    f'{place}: the target is negative, and loss="poisson" needs 0 or more.'
-                )
-            yield compact
-            bar.show(
-                int(1000 * (survey.tables.index(table) + table.share_read) / len(survey.tables))
-            )
-
-
-def _in_memory(survey: Survey, settings: Settings) -> Data:
-    values, pairs, codes, shares = map(list, zip(*_compacted(survey, settings), strict=True))
+def from_compact_parts(keeper: Keeper, survey: Survey, settings: Settings) -> Data:
+    """``keeper`` has Raw parts with finished features, and the survey's codes as targets."""
     schema, labels = survey.schema(), survey.labels()
-    finish = survey.finisher(schema)
-    if schema.indices:
-        X = scoring.stacked([finish(*each) for each in zip(values, pairs, strict=True)])
-    else:
-        X = finish(scoring.stacked(values), None)
-    if settings.loss == "auto":
-        settings = settings._replace(loss="squared" if labels is None else "logistic")
-    y = np.concatenate(codes)
-    if targets.classifies(settings.loss):
-        y = _labelled(y, labels) if labels is not None else _whole(y)
-    weights = None if survey.weight is None else np.concatenate(shares)
-    found = data.from_arrays(X, y, weights, settings)
-    return found._replace(names=schema.feature_names, schema=schema)
+    settings = _with_loss(settings, labels)
+    if labels is None and targets.classifies(settings.loss):
+        keeper = keeper.converted(lambda raw: raw and raw._replace(y=_whole(raw.y)))
+    labels = labels if targets.classifies(settings.loss) else None
+    found = partitioned.from_parts(keeper, settings, schema.feature_names, labels)
+    return found._replace(schema=schema)
+
+
+class _Intake:
+    """One pass over some tables."""
+
+    def __init__(
+        self, tables: list[Table], survey: Survey, settings: Settings, cleanup: ExitStack
+    ) -> None:
+        self.tables, self.survey, self.settings, self.cleanup = tables, survey, settings, cleanup
+        self.checkpoint = Checkpoint(settings, tables) if settings.checkpoint else None
+        self.reached = 0, -1  # a table, and the last place in it that has been read
+
+    def data(self, may_sketch: bool) -> Data:
+        sketcher = Sketcher(self.survey)
+        if may_sketch and self.checkpoint and (saved := self.checkpoint.restored("reading")):
+            self.reached, state, sketch, sketcher.terms, sketcher.ignored = saved
+            sketcher.sketch = Sketch(*sketch)
+            self.survey.restore(state)
+            return self._sketched(sketcher, iter([]), self._compacted())
+        pile, rows = Pile(self.settings.budget // 2), self._compacted()
+        for compact, share_read in rows:
+            if not pile.takes(compact):
+                held = iter([*slices(pile.taken(), 2**21), compact])
+                del pile
+                numeric = self.survey.labels() is None or self.settings.loss == "squared"
+                if may_sketch and numeric and len(self.survey.kept) <= WIDEST_SKETCH:
+                    return self._sketched(Sketcher(self.survey), held, rows)
+                return self._spooled(held, rows)
+            pile.add(compact, share_read)
+        compact, schema = pile.taken(), self.survey.schema()
+        if compact.size * encoding.growth(schema) > pile.limit * 2:
+            return self._spooled(slices(compact, 2**21), rows)
+        X = self.survey.finisher(schema)(compact.values, compact.pairs)
+        return self._whole(X, compact.targets, compact.shares, schema)
+
+    def _compacted(self) -> Iterator[tuple[Compact, float]]:
+        """Yield rows, and the share of the input that has been read."""
+        with reading_bar(self.settings.progress) as bar:
+            first, done = self.reached
+            for number, table in enumerate(self.tables[first:], first):
+                table.done = done if number == first else -1
+                for compact, piece in self.survey.compacted(table, self.settings.loss):
+                    self.reached = number, int(piece.places[-1])
+                    share = (number + table.share_read) / len(self.tables)
+                    yield compact, share
+                    bar.show(int(1000 * share))
+
+    def _whole(self, X: Any, y: Floats, weights: Floats | None, schema: Schema) -> Data:
+        labels = self.survey.labels()
+        settings = _with_loss(self.settings, labels)
+        if targets.classifies(settings.loss):
+            y = _whole(y) if labels is None else _labelled(y, labels)
+        found = data.from_arrays(X, y, weights, settings)
+        return found._replace(names=schema.feature_names, schema=schema)
+
+    def _sketched(self, sketcher: Sketcher, held: Iterator[Compact], rows: Iterator[Any]) -> Data:
+        with blas.one_thread():
+            for compact in held:
+                sketcher.add(compact)
+            for compact, _ in rows:
+                sketcher.add(compact)
+                if self.checkpoint and self.checkpoint.is_due():
+                    state = (
+                        self.survey.state(),
+                        tuple(sketcher.sketch),
+                        sketcher.terms,
+                        sketcher.ignored,
+                    )
+                    self.checkpoint.save("reading", (self.reached, *state))
+        schema = self.survey.schema()
+        return self._whole(*sketcher.rows(schema), None, schema)._replace(is_sketch=True)
+
+    def _spooled(self, held: Iterator[Compact], rows: Iterator[Any]) -> Data:
+        size, spool = self.settings.part_size, self._spool()
+        pile = Pile(size)
+        for source in (held, (compact for compact, _ in rows)):
+            for compact in (each for whole in source for each in slices(whole, size)):
+                if not pile.takes(compact):
+                    spool.add(pile.taken())
+                pile.add(compact)
+        spool.add(pile.taken())
+        schema = self.survey.schema()
+        finish, columns = self.survey.finisher(schema), schema.used
+        if (
+            len(columns) < len(self.survey.kept)
+            or any(c.gaps or c.levels for c in columns)
+            or schema.indices
+        ):
+            compacts, spool = spool, self._spool()
+            for load in compacts.loaders:
+                for part in slices(Compact(*load()), size / encoding.growth(schema)):
+                    pairs = None if part.pairs is None else part.pairs.copy()
+                    spool.add((finish(part.values.copy(), pairs), None, part.targets, part.shares))
+            compacts.close()
+        loaders = [functools.partial(_raw, load) for load in spool.loaders]
+        return from_compact_parts(
+            partitioned.local(loaders, self.settings), self.survey, self.settings
+        )
+
+    def _spool(self) -> Spool:
+        self.cleanup.callback((spool := Spool()).close)
+        return spool
+
+
+def _raw(load: Any) -> Raw:
+    X, _, y, weights = load()
+    return Raw(X, y, weights)
+
+
+def _with_loss(settings: Settings, labels: Array | None) -> Settings:
+    chosen = "squared" if labels is None else "logistic"
+    return settings._replace(loss=chosen) if settings.loss == "auto" else settings
 
 
 def _labelled(codes: Floats, labels: Array | None) -> Array:

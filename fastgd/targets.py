@@ -54,16 +54,14 @@ class Task(NamedTuple):
         if self.classes is None:
             targets = inputs.vector(y, rows, name)
             if isinstance(self.loss, Poisson):
-                faults.refuse(targets, targets < 0, name, 'loss="poisson" needs 0 or more.')
+                require_counts(targets, name)
             return targets
         labels = inputs.column(y, rows, name)
         if len(self.classes) == 2:
             codes = labels == self.classes[1]
             known = codes | (labels == self.classes[0])
         else:
-            import pandas
-
-            codes = pandas.Index(self.classes).get_indexer(labels)
+            codes = positions(labels, self.classes)
             known = codes >= 0
         unknown = ~known if shares is None else ~known & (shares > 0)
         faults.refuse(labels, unknown, name, "It is not one of the classes being fitted.")
@@ -96,7 +94,10 @@ def classifies(loss: Any, *others: str) -> bool:
     return isinstance(loss, str) and loss in ("logistic", "hinge", "squared_hinge", *others)
 
 
-def task_for(loss: Any, y: Any, rows: int, shares: Floats | None, automatic: bool) -> Task:
+def task_for(
+    loss: Any, y: Any, rows: int, shares: Floats | None, automatic: bool, stands_for: int = 0
+) -> Task:
+    """``y`` may be a summary that ``stands_for`` more rows than it has."""
     if isinstance(loss, Loss):
         from fastgd.probing import probe
 
@@ -122,7 +123,11 @@ def task_for(loss: Any, y: Any, rows: int, shares: Floats | None, automatic: boo
         raise ValueError(f'loss="{loss}" needs two classes, but y has one class, {classes[0]}.')
     if len(classes) == 2:
         return Task(named, classes)
-    if classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > rows / 4:
+    if (
+        classes.dtype.kind == "f"
+        and (classes % 1).any()
+        and len(classes) > (rows := stands_for or rows) / 4
+    ):
         raise ValueError(
             f'loss="{loss}" needs classes, but y looks continuous: {len(classes)} different '
             f'numbers in {rows} rows. For regression, use loss="squared".'
@@ -136,19 +141,59 @@ def task_for(loss: Any, y: Any, rows: int, shares: Floats | None, automatic: boo
     return Task(Softmax(len(classes)), classes)
 
 
+def require_counts(targets: Floats, name: str) -> None:
+    faults.refuse(targets, targets < 0, name, 'loss="poisson" needs 0 or more.')
+
+
+def require_labels(labels: Array, name: str) -> None:
+    if labels.dtype.kind in "fiub":
+        absent = ~np.isfinite(labels)
+    else:
+        import pandas
+
+        absent = pandas.isna(labels)
+    faults.refuse(labels, absent, name, "Every row needs a class.")
+
+
+def tally(labels: Array, shares: Floats | None) -> tuple[Array, Floats]:
+    """Return the classes that have weight, and their weights."""
+    classes = _classes(labels, shares)
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(
+            f"y has over {MOST_CLASSES} classes, which is the limit. Is it continuous?"
+        )
+    return classes, np.bincount(positions(labels, classes) + 1, shares, len(classes) + 1)[
+        1:
+    ].astype(np.float64)
+
+
+def positions(labels: Array, classes: Array) -> Array:
+    """Return each label's position in ``classes``, or -1."""
+    if len(classes) <= 2:
+        return np.where(labels == classes[0], 0, np.where(labels == classes[-1], 1, -1))
+    if labels.dtype.kind in "fiub" and classes.dtype.kind in "fiub":
+        order = classes.argsort()
+        found = order[np.minimum(classes[order].searchsorted(labels), len(classes) - 1)]
+        return np.where(classes[found] == labels, found, -1)
+    import pandas
+
+    return pandas.Index(classes).get_indexer(labels)
+
+
 def _classes(labels: Array, shares: Floats | None) -> Array:
     """Return the sorted labels of the rows that have weight."""
-    advice = "Every row needs a class."
+    require_labels(labels, "y")
+    labels = labels if shares is None else labels[shares > 0]
     if labels.dtype.kind in "fiub":
-        faults.refuse(labels, ~np.isfinite(labels), "y", advice)
-        labels = labels if shares is None else labels[shares > 0]
         ends = np.array([labels.min(), labels.max()])
         return np.unique(ends if ((labels == ends[0]) | (labels == ends[1])).all() else labels)
     import pandas
 
-    faults.refuse(labels, pandas.isna(labels), "y", advice)
-    distinct = pandas.unique(labels if shares is None else labels[shares > 0])
+    return in_order(pandas.unique(labels))
+
+
+def in_order(classes: Array) -> Array:
     try:
-        return np.sort(distinct)
+        return np.sort(classes)
     except TypeError:  # labels of several types
-        return distinct[np.argsort([repr(label) for label in distinct])]
+        return classes[np.argsort([repr(label) for label in classes])]

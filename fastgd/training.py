@@ -1,7 +1,10 @@
 """``fit``: every keyword, and the route that each kind of data takes."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Literal
+
+import numpy as np
 
 from fastgd import data, fitting, inputs
 from fastgd.custom import Loss
@@ -38,6 +41,8 @@ def fit(
     progress: bool | None = None,
     threads: int | None = None,
     device: Literal["cpu"] | None = None,
+    memory: int | str | None = None,
+    checkpoint: Any = None,
     drop: Any = None,
     text: Any = None,
     missing: Any = None,
@@ -54,7 +59,7 @@ def fit(
 
     Args:
         X: A 2-D array or a SciPy sparse matrix, or a table: a frame, or the path of a CSV, Parquet,
-            xlsx or svmlight file. It is never changed.
+            xlsx or svmlight file. A Dask collection stays on its workers. X is never changed.
         y: A number or a label for each row. For a table, the target's name or position will do.
         solver: "auto", "batch", "minibatch", "sgd" or "normal".
         loss: "squared", "logistic", "poisson", "huber", "quantile", "hinge", "squared_hinge",
@@ -81,6 +86,9 @@ def fit(
         progress: Whether to show a bar. By default, for long fits on a terminal or in a notebook.
         threads: How many cores to use; by default all. It never changes the result.
         device: Where to compute, "cpu".
+        memory: What the data may take, such as "300MB". Beyond it, rows are read a part at a time.
+            By default, half of the machine's.
+        checkpoint: A file that keeps the fit's progress. If it is killed, the same call goes on.
         drop, text: A table's columns to leave out, and to take as categories whatever they hold.
         missing: Further values that mark an empty cell of a table.
         encoding, delimiter, decimal, header, date_format, sheet: How a file is written, where it
@@ -91,7 +99,8 @@ def fit(
         DivergenceError: If a set rate is too large, naming one that is not.
     """
     settings = checked(locals())
-    return fitting.train(*prepared(X, y, sample_weight, settings), settings)
+    with ExitStack() as cleanup:
+        return fitting.train(*prepared(X, y, sample_weight, settings, cleanup), settings)
 
 
 def settings_for(**keywords: Any) -> Settings:
@@ -103,16 +112,39 @@ def settings_for(**keywords: Any) -> Settings:
 
 
 def prepared(
-    X: Any, y: Any, sample_weight: Any, settings: Settings
+    X: Any, y: Any, sample_weight: Any, settings: Settings, cleanup: ExitStack, remote: bool = False
 ) -> tuple[data.Data, Memory | None]:
-    """Return the training data, and any rows to validate on."""
+    """Return the training data, and any rows to validate on. ``remote`` has Dask read files."""
     pair = settings.validation
-    if not inputs.is_table(X, y, bool(settings.reading)):
+    if remote or inputs.is_dask(X):
+        from fastgd import clusters
+
+        read = clusters.from_files if remote else clusters.from_dask
+        found = read(X, y, sample_weight, settings)
+        pair = pair and [each.compute() if inputs.is_dask(each) else each for each in pair]
+    elif inputs.is_table(X, y, bool(settings.reading)):
+        from fastgd import tabular
+
+        found = tabular.from_tables(X, y, sample_weight, settings, cleanup)
+    elif _is_too_large(X, settings):
+        from fastgd import partitioned
+
+        found = partitioned.from_slices(X, y, sample_weight, settings)
+    else:
+        found = data.from_arrays(X, y, sample_weight, settings)
+    if found.schema is None:
         for name in settings.reading:
             raise TypeError(f"{name} is for a frame or a file, and X is neither.")
-        found = data.from_arrays(X, y, sample_weight, settings)
         return found, pair and data.held_out(pair[0], pair[1], found)
     from fastgd import tabular
 
-    found = tabular.from_tables(X, y, sample_weight, settings)
     return found, pair and tabular.held_out(pair[0], pair[1], found, settings)
+
+
+def _is_too_large(X: Any, settings: Settings) -> bool:
+    """Return whether a memory map, or the copy that an array needs, would exceed the budget."""
+    if not (isinstance(X, np.ndarray) and X.ndim == 2):
+        return False
+    if inputs.is_native(X):
+        return isinstance(X, np.memmap) and X.nbytes > settings.budget
+    return 8 * X.size > settings.budget

@@ -95,6 +95,14 @@ def _fit(command: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="(default: for long work on a terminal)",
     )
+    add = command.add_argument_group("big data").add_argument
+    add(
+        "--memory",
+        metavar="SIZE",
+        help="for the data, such as 300MB (default: half of the machine's)",
+    )
+    add("--checkpoint", type=Path, metavar="FILE", help="lets the same command resume a killed fit")
+    add("--scheduler", metavar="ADDRESS", help="of a Dask cluster whose workers can read the files")
     _reading(command)
 
 
@@ -105,6 +113,9 @@ def _predict(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument(
         "--probabilities", "--proba", action="store_true", help="add a column for each class"
+    )
+    command.add_argument(
+        "--memory", metavar="SIZE", help="has no effect: a few MB are read at a time"
     )
     _reading(command)
 

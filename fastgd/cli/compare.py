@@ -4,6 +4,7 @@ import math
 import time
 import warnings
 from argparse import Namespace
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,12 @@ def run(settings: Namespace) -> None:
     files = {name: settings.out / f"predictions_{name}.csv" for name in SOLVERS if test is not None}
     given = opening.paths(list(filter(None, [settings.file, settings.test])))
     folds = settings.folds and options.whole(settings.folds, "--folds", 2)
-    checked = fit.settings_from(settings, loss="squared")
+    checked = fit.settings_from(settings, loss="squared", memory=2**62)
     table, _ = training.prepared(
-        settings.file or _generated(2888, 0), settings.target, None, checked
+        settings.file or _generated(2888, 0), settings.target, None, checked, ExitStack()
     )
     assert table.schema
-    [(X, y, _)] = table.source.stored_rows()
+    X, y, _ = table.source.over_rows(lambda *rows: rows, max)
     rows = None if test is None else scoring.Rows(table.schema, test, arguments.reading(settings))
     settings.out.mkdir(parents=True, exist_ok=True)
     outputs.require_free([picture, *files.values()], given)

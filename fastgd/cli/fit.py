@@ -2,24 +2,28 @@
 
 import warnings
 from argparse import Namespace
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from fastgd import fitting, storage, training
 from fastgd.cli import arguments, outputs, show
-from fastgd.cli.evaluate import Evaluation
+from fastgd.scores import Scores
 from fastgd.settings import Settings
 from fastgd.tables import opening
+from fastgd.tables.frames import extra
 
 _KEYWORDS = (
     *("loss", "l2", "l1", "fit_intercept", "solver", "learning_rate", "update", "batch_size"),
     *("max_epochs", "tol", "min_delta", "shuffle", "seed", "patience", "threads", "progress"),
+    *("memory", "checkpoint"),
 )
 
 
 def run(settings: Namespace) -> int:
     start = None if settings.init in (None, "random") else settings.init
     given = opening.paths([*settings.files, *filter(None, [settings.validation])])
-    outputs.require_free([settings.model, settings.plot], [*given, start])
+    outputs.require_free([settings.model, settings.plot, settings.checkpoint], [*given, start])
     if settings.plot:
         from fastgd import plots
 
@@ -29,24 +33,32 @@ def run(settings: Namespace) -> int:
         init=storage.load(start) if start else settings.init,
         validation=settings.validation and (settings.validation, settings.target),
     )
-    data, held_out = training.prepared(settings.files, settings.target, settings.weight, checked)
-    model = fitting.train(data, held_out, checked)
-    if settings.model:
-        model.save(settings.model)
-
-    evaluation = Evaluation(model, bool(settings.plot))
-    for X, targets, shares in data.source.stored_rows():
-        evaluation.add(X, targets if model.classes is None else targets.clip(0), shares)
-    if settings.loss is None and model.classes is None and len(evaluation.values) == 2:
+    with ExitStack() as cleanup:
+        if remote := bool(settings.scheduler):
+            distributed = extra("distributed", "dask", "--scheduler")
+            client = cleanup.enter_context(distributed.Client(settings.scheduler, timeout=10))
+            client.wait_for_workers(1, timeout=60)
+        data, held_out = training.prepared(
+            settings.files, settings.target, settings.weight, checked, cleanup, remote
+        )
+        model = fitting.train(data, held_out, checked)
+        if settings.model:
+            model.save(settings.model)
+        drawn = bool(settings.plot) and not data.is_sketch
+        scores = data.source.over_rows(partial(Scores.of, model, drawn), Scores.joined)
+    results = scores.results(model)
+    if data.is_sketch:  # absolute errors would take a second pass
+        del results["mae"]
+    elif settings.loss is None and model.classes is None and len(scores.values) == 2:
         warnings.warn(
             "The target has only two values. To classify, pass --loss logistic.", stacklevel=1
         )
     if settings.plot:
-        plots.save_model(settings.plot, model, evaluation.sample())
+        plots.save_model(settings.plot, model, scores.sample if drawn else None)
     if settings.json:
-        print(outputs.as_json(evaluation.results() | show.facts(model)))
+        print(outputs.as_json(results | show.facts(model)))
     else:
-        print(show.report(model, evaluation.results()))
+        print(show.report(model, results))
         print(
             f"\nSaved {settings.model}." if settings.model else "\nTo keep the model, pass --model."
         )

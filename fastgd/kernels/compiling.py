@@ -1,5 +1,6 @@
 """How Python becomes machine code: the options, the disk cache, and dispatch on a type."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import overload
+
+from fastgd.kernels.caching import Cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -60,12 +63,12 @@ def _specialised(function: Any, arguments: tuple[Any, ...]) -> Any:
     identity = f"{_sources()}{[numba.typeof(argument) for argument in arguments]}"
     twin = FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+    compiled = numba.njit(nogil=True, **_OPTIONS)(twin)
     # A user's own functions are not among the sources, so their code could go stale.
-    cache = not any(getattr(argument, "is_users", False) for argument in arguments)
-    try:
-        return numba.njit(cache=cache, nogil=True, **_OPTIONS)(twin)
-    except RuntimeError:  # no folder that the cache could be written to
-        return numba.njit(nogil=True, **_OPTIONS)(twin)
+    if not any(getattr(argument, "is_users", False) for argument in arguments):
+        with contextlib.suppress(RuntimeError):  # no folder that the cache could be written to
+            compiled._cache = Cache(twin)
+    return compiled
 
 
 @functools.cache

@@ -55,15 +55,28 @@ def to_slopes(loss: Softmax, scores: Floats, tile: Tile, part: Part, measure: bo
             scores[k, i] *= tile.shares[i]
 
 
+@helper
+def _slope(tile: Tile, k: int, i: int) -> float:
+    return tile.scores[k, i] - (1.0 if tile.targets[i] == k else 0.0)
+
+
 def curvatures(loss: Softmax, tile: Tile, count: int, caution: float, out: Floats, at: int) -> None:
-    """Write a line for each class and, if ``out`` has room, for each pair: 10, 20, 21, 30..."""
-    p = tile.scores
+    """Write a line for each class and, if ``out`` has room, for each pair: 10, 20, 21, 30...
+
+    The Hessian has the target's odds times the gradient's outer product in it. Caution adds more.
+    """
+    p, extra = tile.scores, tile.spare[1]
     _to_probabilities(p, tile, (0, count))
+    for i in range(count):
+        own, height = p[int(tile.targets[i]), i], tile.spare[0, i] / tile.shares[i]
+        extra[i] = max(caution / (2.0 * height) - own / (1.0 - own), 0.0) if own < 0.5 else 0.0
     for k in range(loss.classes):
         line = out[k, at:]
         for i in range(count):
-            line[i] = tile.shares[i] * p[k, i] * _complement(p[k, i], tile, i)
+            bend = p[k, i] * _complement(p[k, i], tile, i)
+            line[i] = tile.shares[i] * (bend + extra[i] * _slope(tile, k, i) ** 2)
         for other in range(k if len(out) > loss.classes else 0):
             line = out[loss.classes + k * (k - 1) // 2 + other, at:]
             for i in range(count):
-                line[i] = -tile.shares[i] * p[k, i] * p[other, i]
+                more = extra[i] * _slope(tile, k, i) * _slope(tile, other, i)
+                line[i] = tile.shares[i] * (more - p[k, i] * p[other, i])

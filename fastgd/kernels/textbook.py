@@ -24,10 +24,12 @@ class Epochs(NamedTuple):
 
     first: int
     rates: Floats
-    start: int
-    stop: int
     seed: int  # of the shuffle before each epoch; negative for none
     members: Indices
+    length: int  # the rows of a whole epoch
+    opens: bool = True  # whether the epoch begins here
+    start: int = 0
+    stop: int = 0
 
 
 class Batches(NamedTuple):
@@ -88,11 +90,11 @@ def run_epochs(
     rows: Rows, steps: Any, epochs: Epochs, loss: AnyLoss, state: State, tile: Tile, opening: Floats
 ) -> None:
     """Run epochs, and add to ``opening`` the objective at the start of each."""
-    count = rows.last + 1
+    count = epochs.length
     for i in range(len(epochs.rates)):
         if epochs.seed >= 0:
             deal(rows.order, epochs.members, epochs.seed, epochs.first + i, 0, count)
-        if epochs.start == 0:
+        if epochs.opens:
             opening[i] = _drop_anchor(state)
         rate = epochs.rates[i]
         opening[i] += visit(steps, rows, epochs.start, epochs.stop, loss, rate, state, tile) / count

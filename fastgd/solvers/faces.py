@@ -82,17 +82,32 @@ def _by_shrinking(problem: Problem, point: Point, diagonal: Diagonal, scale: flo
 
 
 def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
-    """Minimise the quadratic model with its penalty, and return the face of the result.
-
-    Coordinate descent finds the signs. Newton's method on their face undoes the correlations that
-    would slow it down.
-    """
+    """Minimise the quadratic model with its penalty, and return the face of the result."""
     shape, start = point.weights.shape, point.weights.ravel()
     l1 = np.tile(problem.l1s, problem.outputs)
     hessian = curvature.hessian.copy()
     ridge = 1e-13 * hessian.diagonal() + (1e-14 * curvature.diagonal.magnitudes.ravel()) ** 2
     np.einsum("ii->i", hessian)[...] += ridge + 1e-12 * l1**2 / (point.objective + 1e-100) + 1e-100
-    weights, gradient = start.copy(), point.gradient.flatten()
+    weights, signs, root, solved = penalised_minimum(hessian, l1, start, point.gradient.ravel())
+    free = (signs != 0) | (l1 == 0)
+    leaving = -start * ~free
+    pull = (point.gradient.ravel() + l1 * signs + hessian @ leaving) * free
+    metric = Full(root, np.empty((len(root), 0)))
+    parts = weights - start, pull, leaving, signs, free
+    step, pull, leaving, signs, free = (part.reshape(shape) for part in parts)
+    return Face(step, metric, pull, 1.0, leaving, signs[:, : problem.source.columns], free, solved)
+
+
+def penalised_minimum(
+    hessian: Floats, l1: Floats, start: Floats, slope: Floats
+) -> tuple[Floats, Floats, Floats, bool]:
+    """Minimise a quadratic, whose gradient at ``start`` is ``slope``, plus an ``l1`` penalty.
+
+    Coordinate descent finds the signs. Newton's method on their face undoes the correlations that
+    would slow it down. Return the weights, the last face's signs and inverse root, and whether the
+    minimum is certain.
+    """
+    weights, gradient = start.copy(), slope.copy()
     settled, solved = True, False
     for _ in range(int(np.clip(2e9 / len(l1) ** 3, 20, 300))):
         if settled:  # otherwise it would bring back the weights that the last move set to zero
@@ -111,12 +126,7 @@ def _by_newton(problem: Problem, point: Point, curvature: Curvature) -> Face:
             solved = condition(root, hessian) < 1e10
             break
     assert root is not None
-    leaving = -start * ~free
-    pull = (point.gradient.ravel() + l1 * signs + hessian @ leaving) * free
-    metric = Full(root, np.empty((len(root), 0)))
-    parts = weights - start, pull, leaving, signs, free
-    step, pull, leaving, signs, free = (part.reshape(shape) for part in parts)
-    return Face(step, metric, pull, 1.0, leaving, signs[:, : problem.source.columns], free, solved)
+    return weights, signs, root, solved
 
 
 def _best_move(

@@ -12,7 +12,7 @@ from fastgd.progress import Bar
 from fastgd.solvers.problem import Report, Reports
 from fastgd.updates import Resume
 
-_HISTORY = np.dtype((np.record, [("objective", np.float64), ("seconds", np.float64)]))
+HISTORY = np.dtype((np.record, [("objective", np.float64), ("seconds", np.float64)]))
 
 
 class Outcome(NamedTuple):
@@ -60,7 +60,7 @@ class _History:
         self.known += len(report.objectives)
 
     def outcome(self, report: Report, status: str) -> Outcome:
-        history = np.recarray(self.known, _HISTORY, buf=self.table.data)
+        history = np.recarray(self.known, HISTORY, buf=self.table.data)
         return Outcome(
             report.weights, float(self.table[self.known - 1, 0]), history, status, report
         )

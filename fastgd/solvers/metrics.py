@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from fastgd.arrays import Array, Floats
 from fastgd.losses import Squared
 from fastgd.solvers.problem import EPS, Problem, recentred, require_finite
-from fastgd.sources.memory import Memory
+from fastgd.sources.source import Source
 from fastgd.sources.threads import patiently
 
 # A combination of columns smaller than this, next to the size of their values, is rounding error.
@@ -81,7 +81,7 @@ class Curvature:
     def __init__(
         self,
         problem: Problem,
-        sample: Memory,
+        sample: Source,
         weights: Floats,
         caution: float,
         hessian: Floats | None = None,

@@ -18,6 +18,7 @@ from fastgd.solvers.problem import (
     Reports,
     require_finite,
 )
+from fastgd.sources.memory import Memory
 from fastgd.sources.threads import patiently
 
 Solver = Callable[[Problem, Floats, Goal], Reports]
@@ -26,6 +27,7 @@ Solver = Callable[[Problem, Floats, Goal], Reports]
 def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -> Reports:
     """Without ``l1``, the optimum is a combination of the rows. Solve in a basis of them."""
     source = problem.source
+    assert isinstance(source, Memory)
     squares = require_finite(source.moments(Squared(), np.zeros((1, source.width)), 0.0)[1, 0])
     sizes = np.sqrt(squares[: source.columns])
     basis, in_basis = patiently(source.row_basis)

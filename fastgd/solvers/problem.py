@@ -9,7 +9,7 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.losses import AnyLoss, Softmax
 from fastgd.penalties import penalty
-from fastgd.sources.memory import Memory
+from fastgd.sources.source import Source
 
 LARGEST_HESSIAN = 2048  # weights; 32 MB
 SMALL = 128  # a Hessian of this many weights is always worth having
@@ -25,17 +25,19 @@ class Point(NamedTuple):
 class Problem:
     """The objective: the source's mean loss, plus penalties on all weights but the intercept."""
 
-    def __init__(self, source: Memory, loss: AnyLoss, l2: float, l1: float) -> None:
+    def __init__(self, source: Source, loss: AnyLoss, l2: float, l1: float) -> None:
         self.source, self.loss, self.l2, self.l1 = source, loss, l2, l1
         self.outputs = loss.classes if isinstance(loss, Softmax) else 1
         self.size = self.outputs * source.width
         # More dense columns than rows, and too many for a Hessian to be cheap.
         self.is_wide = source.columns > max(source.count, SMALL) and not source.is_sparse
-        self.has_few_rows = self.is_wide or source.columns > max(source.count, LARGEST_HESSIAN)
+        self.has_few_rows = source.is_whole and (
+            self.is_wide or source.columns > max(source.count, LARGEST_HESSIAN)
+        )
         self.l2s, self.l1s = np.zeros((2, source.width))
         self.l2s[: source.columns], self.l1s[: source.columns] = l2, l1
 
-    def on(self, source: Memory) -> "Problem":
+    def on(self, source: Source) -> "Problem":
         return Problem(source, self.loss, self.l2, self.l1)
 
     def with_loss(self, loss: AnyLoss) -> "Problem":

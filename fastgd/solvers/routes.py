@@ -107,13 +107,18 @@ def _textbook(
     epochs = range(first, first + rules.max_epochs)
     rates = partial(schedules.rates, plan.schedule)
     reports = textbook.descend(stepper, rates, epochs, guard, target, rules.watch_each_epoch)
+    callback = rules.callback
+
+    def resumable(outcome: loop.Outcome) -> loop.Outcome:
+        resume = Resume(first + len(outcome.history), plan.update, stepper.memory())
+        return outcome._replace(resume=resume)
+
+    if callback:
+        rules = rules._replace(callback=lambda outcome: callback(resumable(outcome)))
     outcome = loop.run(reports, rules, lambda: problem.objective(start), progress)
     guard.judge(outcome.objective, len(outcome.history))
-    if outcome.weights is not outcome.report.weights:  # validation went back to earlier weights
-        return outcome
-    return outcome._replace(
-        resume=Resume(first + len(outcome.history), plan.update, stepper.memory())
-    )
+    # Validation may have gone back to earlier weights.
+    return resumable(outcome) if outcome.weights is outcome.report.weights else outcome
 
 
 def _endless(reports: Reports) -> Reports:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastgd.arrays import Floats
+from fastgd.arrays import Floats, quantile
 from fastgd.losses import Hinge, Quantile
 from fastgd.solvers.descent import STALLED
 from fastgd.solvers.problem import EPS, Goal, Problem, Reports
@@ -12,7 +12,8 @@ from fastgd.solvers.problem import EPS, Goal, Problem, Reports
 
 def ordinary_residual(problem: Problem, weights: Floats) -> float:
     """Return a size that nine residuals in ten stay within."""
-    return problem.source.sample(5000).residual_sizes(weights, 0.9)[0]
+    sizes, shares = problem.source.sample(5000).residuals(weights)
+    return quantile(sizes, 0.9, shares)
 
 
 def by_smoothing(

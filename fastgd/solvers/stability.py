@@ -82,7 +82,7 @@ def stable_rate(problem: Problem, batch: int) -> float:
     bends = {Logistic: 0.25, Softmax: 0.5, SquaredHinge: 2.0}
     bend = bends.get(type(problem.loss), 1.0)
     if isinstance(problem.loss, Poisson):  # its curvature is the predicted mean
-        bend = max(1.0, float(source.rows.targets.max()))
+        bend = max(1.0, source.largest_target())
     return 1.0 / (bend * largest + problem.l2 + 1e-300)
 
 

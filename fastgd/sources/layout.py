@@ -10,6 +10,7 @@ from fastgd.kernels.matrices import to_blocks
 from fastgd.kernels.packs import LANES
 from fastgd.kernels.rows import Csr, Rows, Tile
 from fastgd.kernels.steps import State
+from fastgd.sources.source import Source
 
 
 def rounded_up(count: int) -> int:
@@ -51,11 +52,11 @@ def new_tile(rows: Rows, outputs: int, length: int = 0) -> Tile:
     return Tile(starts, lines[0, :length], lines[1], scores[0], scores[1], scores[2], lines[2:5])
 
 
-def new_state(rows: Rows, weights: Floats, l2: Floats, l1: Floats | float) -> State:
+def new_state(source: Source, weights: Floats, l2: Floats, l1: Floats | float) -> State:
     outputs, width = weights.shape
     lines = aligned(5 * outputs + 2, rounded_up(width))
     lines[:outputs, :width], lines[-2, :width], lines[-1, :width] = weights, l2, l1
-    lazy = rows.X.shape[1] if isinstance(rows.X, Csr) else 0
+    lazy = source.columns if source.is_sparse else 0
     counters = np.zeros(2, np.int64), np.zeros(lazy, np.int64), np.empty(lazy, np.uint32)
     return State._make([*lines[:-2].reshape(5, outputs, -1), lines[-2], lines[-1], *counters])
 

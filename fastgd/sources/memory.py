@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastgd.arrays import Array, Floats, quantile
+from fastgd.arrays import Array, Floats
 from fastgd.kernels import compensated, passes, products
 from fastgd.kernels.packs import LANES
 from fastgd.kernels.rows import Rows
@@ -122,16 +122,15 @@ class Memory(View):
         positions = np.concatenate(list(self._blocks(block, 2 * len(weights) * self.row_work)))
         return self._at(positions) if len(positions) else None
 
-    def residual_sizes(self, weights: Floats, q: float = 0.5) -> tuple[float, float]:
-        """Return a weighted quantile and the mean of the absolute residuals."""
+    def residuals(self, weights: Floats) -> tuple[Floats, Floats | None]:
+        """Return the absolute residuals, or a digest of them, and their shares."""
         weights, sizes = padded(weights), np.empty(self.count)
 
         def block(start: int, stop: int) -> None:
             passes.residual_sizes(self.rows, start, stop, weights, new_tile(self.rows, 1), sizes)
 
         list(self._blocks(block, self.row_work))
-        shares = self._shares_at()
-        return quantile(sizes, q, shares), float(np.average(sizes, weights=shares))
+        return sizes, self._shares_at()
 
     def _pass(self, loss: AnyLoss, weights: Floats, with_gradient: bool) -> tuple[float, Floats]:
         outputs, weights = len(weights), padded(weights)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastgd.arrays import Array, Floats
+from fastgd.arrays import Array, Floats, is_sparse
 from fastgd.kernels import sparse_products
 from fastgd.kernels.rows import Csr
 from fastgd.sources.layout import read_only
@@ -73,7 +73,7 @@ class SparseMemory(Memory):
         return self._of(self.matrix, positions).astype(np.float64)
 
     def typical_centre(self) -> Floats:
-        centre, rows = np.zeros(self.columns), self._spread(15)
+        centre, rows = np.zeros(self.columns), self.spread(15)
         full = np.flatnonzero(np.bincount(rows.indices, minlength=self.columns) == rows.shape[0])
         values = np.sort(rows[:, full].toarray(), axis=0)
         medians = values[len(values) // 2]
@@ -84,6 +84,12 @@ class SparseMemory(Memory):
         return centre
 
     def ordinary_sizes(self) -> Floats:
-        rows, sizes = self._spread(200), np.full(self.columns, np.inf)
+        rows, sizes = self.spread(200), np.full(self.columns, np.inf)
         np.minimum.at(sizes, rows.indices, np.where(rows.data, np.abs(rows.data), np.inf))
         return np.where(sizes < np.inf, sizes, 0.0)
+
+
+def in_memory(
+    X: Any, targets: Floats, shares: Floats | None, intercept: bool, threads: int
+) -> Memory:
+    return (SparseMemory if is_sparse(X) else Memory)(X, targets, shares, intercept, threads)

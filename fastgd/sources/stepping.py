@@ -12,6 +12,8 @@ from fastgd.kernels.steps import STEPS
 from fastgd.losses import AnyLoss, Squared
 from fastgd.penalties import penalty
 from fastgd.sources.layout import blocked, new_state, new_tile, padded
+from fastgd.sources.memory import Memory
+from fastgd.sources.views import NO_INDICES
 from fastgd.sources.visits import Visits
 from fastgd.updates import Plain, Update
 
@@ -30,7 +32,7 @@ class Stepper:
 
     def __init__(self, visits: Visits, recipe: Recipe, start: Floats) -> None:
         self.visits, self.source, self.recipe = visits, visits.source, recipe
-        self.state = new_state(self.source.rows, start, recipe.l2, recipe.l1)
+        self.state = new_state(self.source, start, recipe.l2, recipe.l1)
         self.weights = self.state.weights[:, : self.source.width]
         self.work = visits.work(len(start))  # of an epoch
 
@@ -41,15 +43,30 @@ class Stepper:
         if visits.batch == len(self.weights) == 1 and isinstance(update, Plain) and not l1[0]:
             kind = samples.SparseSamples if source.is_sparse else samples.DenseSamples
             steps = kind(float(l2[0]), float(source.intercept))
-        rows, members, seed = source.rows, source.rows.order, -1
-        if len(rates) == 1:
-            rows = visits.shuffled(first).rows
-        elif visits.seed is not None:  # short epochs: shuffle without coming back to Python
-            rows, seed = rows._replace(order=np.empty(source.count, np.uint32)), visits.seed
-        tile, opening = new_tile(rows, len(self.weights)), np.zeros(len(rates))
-        for start, stop in visits.stretches(self.work):
-            epochs = textbook.Epochs(first, rates, start, stop, seed, members)
-            textbook.run_epochs(rows, steps, epochs, loss, self.state, tile, opening)
+        opening = np.zeros(len(rates))
+
+        def visit(run: Memory, rows: Any, epochs: textbook.Epochs, opening: Floats) -> None:
+            tile = new_tile(rows, len(self.weights))
+            for start, stop in visits.stretches(run, self.work):
+                stretch = epochs._replace(start=start, stop=stop, opens=epochs.opens and not start)
+                textbook.run_epochs(rows, steps, stretch, loss, self.state, tile, opening)
+
+        if isinstance(source, Memory) and len(rates) > 1:  # shuffle without coming back to Python
+            rows, seed = source.rows, -1 if visits.seed is None else visits.seed
+            rows = rows if seed < 0 else rows._replace(order=np.empty(source.count, np.uint32))
+            visit(
+                source,
+                rows,
+                textbook.Epochs(first, rates, seed, source.rows.order, source.count),
+                opening,
+            )
+        else:
+            for i in range(len(rates)):
+                for number, run in enumerate(visits.runs(first + i)):
+                    epochs = textbook.Epochs(
+                        first + i, rates[i : i + 1], -1, NO_INDICES, source.count, not number
+                    )
+                    visit(run, run.rows, epochs, opening[i:])
         return opening
 
     def objective(self, more: bool) -> float:
@@ -137,10 +154,12 @@ class QuadraticStepper(Stepper):
 def fastest_stepper(visits: Visits, recipe: Recipe, start: Floats, epochs: int) -> Stepper:
     source, kind = visits.source, Stepper
     batch_work = visits.batch * source.row_work * len(start)
+    if visits.steps == 1 and not source.is_whole:
+        kind = ThreadedStepper
     if batch_work >= _THREADED_BATCH and (visits.steps == 1 or batch_work >= 20 * start.size):
         kind = ThreadedStepper
     if visits.steps == 1 and isinstance(recipe.loss, Squared) and source.width <= 2048:
         without_rows = source.count * source.hessian_work(1) + epochs * source.width**2
-        if without_rows < (epochs + 1) * batch_work:
+        if not source.is_whole or without_rows < (epochs + 1) * batch_work:
             kind = QuadraticStepper
     return kind(visits, recipe, start)

@@ -23,7 +23,7 @@ class View:
     Work is counted in entries of a dense matrix read, which take about 0.2 ns each.
     """
 
-    is_sparse = False
+    is_sparse, is_whole = False, True
 
     def __init__(
         self, X: Any, targets: Floats, shares: Floats | None, intercept: bool, threads: int
@@ -78,9 +78,9 @@ class View:
         draws = np.random.default_rng(count).random(count)
         return self._at(edges[:-1] + (draws * np.diff(edges)).astype(np.intp))
 
-    def stored_rows(self) -> Iterator[tuple[Any, Floats, Floats | None]]:
-        """Yield X as it was given, with its targets and shares."""
-        yield self.matrix, self.rows.targets, self.shares
+    def over_rows(self, task: Callable[..., Any], join: Callable[[Any, Any], Any]) -> Any:
+        """Return ``task(X, targets, shares)`` for the rows as given: joined, were they in parts."""
+        return task(self.matrix, self.rows.targets, self.shares)
 
     # Copies.
 
@@ -112,12 +112,12 @@ class View:
         It is one of the column's values, so a constant becomes exactly 0, and outliers cost no
         digits.
         """
-        rows = np.sort(self._spread(15), axis=0)
+        rows = np.sort(self.spread(15), axis=0)
         return self.centre + rows[len(rows) // 2]
 
     def ordinary_sizes(self) -> Floats:
         """Return a size for each centred column that outliers do not inflate, or 0 if unknown."""
-        return np.sort(np.abs(self._spread(15)), axis=0)[-2:][0]
+        return np.sort(np.abs(self.spread(15)), axis=0)[-2:][0]
 
     def least_share(self) -> float:
         """Return the lightest row's share of the total weight."""
@@ -133,7 +133,11 @@ class View:
 
         return float(max(self._blocks(block, 10 * self.row_work)))
 
-    def _spread(self, count: int) -> Any:
+    def largest_target(self) -> float:
+        return float(self._of(self.rows.targets).max())
+
+    def spread(self, count: int) -> Any:
+        """Return a copy of up to ``count`` rows, evenly spaced."""
         return self.values(slice(0, self.count, -(-self.count // count)))
 
     def _converted(self, convert: Callable[[Array], Array], columns: int) -> Self:

@@ -1,16 +1,19 @@
-"""Epochs of steps over rows in memory: the one thing that is not a sum over blocks."""
+"""Epochs of steps: the one thing that is not a sum over blocks."""
 
 from collections.abc import Iterator
 from concurrent.futures import Future
+from typing import Any
 
 import numpy as np
 
-from fastgd.arrays import Floats, Indices
+from fastgd.arrays import Floats, Indices, stacked
 from fastgd.kernels import reduced, shuffling
 from fastgd.losses import AnyLoss
 from fastgd.sources import threads
 from fastgd.sources.layout import aligned, new_state, new_tile
 from fastgd.sources.memory import Memory
+from fastgd.sources.parts import Local, Parts
+from fastgd.sources.source import Source
 
 _STEP_OVERHEAD = 150  # in matrix entries read, like all work here
 
@@ -18,7 +21,7 @@ _STEP_OVERHEAD = 150  # in matrix entries read, like all work here
 class Visits:
     """Visits the rows of a source in batches, in turn or in a fresh random order each epoch."""
 
-    def __init__(self, source: Memory, batch: int, seed: int | None) -> None:
+    def __init__(self, source: Source, batch: int, seed: int | None) -> None:
         self.source, self.batch = source, min(batch, source.count)
         self.seed = None if self.batch == source.count else seed
         self.steps = -(-source.count // self.batch)
@@ -29,11 +32,14 @@ class Visits:
         source = self.source
         return 2 * outputs * (source.count * source.row_work + self.steps * _STEP_OVERHEAD)
 
-    def batches(self, epoch: int) -> Iterator[Memory]:
+    def batches(self, epoch: int) -> Iterator[Source]:
         """Yield each batch as a source: for batches so large that threads should share them."""
-        source = self.shuffled(epoch)
-        for start in range(0, source.count, self.batch):
-            yield source.stretch(start, min(start + self.batch, source.count))
+        if self.steps == 1:
+            yield self.source
+            return
+        for run in self.runs(epoch):
+            for start in range(0, run.count, self.batch):
+                yield run.stretch(start, min(start + self.batch, run.count))
 
     def reduced(
         self,
@@ -48,8 +54,7 @@ class Visits:
     ) -> Floats:
         """Return how far an epoch with reduced variance moves, in columns minus ``centre``."""
         outputs, width = anchor.shape
-        rows = self.shuffled(epoch).centred(centre).rows
-        state = new_state(rows, np.zeros_like(anchor), l2, 0.0)
+        state = new_state(self.source, np.zeros_like(anchor), l2, 0.0)
         state.anchor[:, :width], state.first[:, :width], state.second[:, :width] = (
             anchor,
             pull,
@@ -58,31 +63,72 @@ class Visits:
         steps: reduced.Scaled | reduced.Preconditioned = reduced.Scaled(self.batch)
         if stack.size:
             steps = reduced.Preconditioned(self.batch, stack, aligned(*state.weights.shape))
-        tile = new_tile(rows, outputs)
-        for start, stop in self.stretches(self.work(outputs) + self.steps * stack.size):
-            reduced.walk(rows, steps, start, stop, loss, state, tile)
+        for run in self.runs(epoch):
+            rows = run.centred(centre).rows
+            tile = new_tile(rows, outputs)
+            for start, stop in self.stretches(run, self.work(outputs) + self.steps * stack.size):
+                reduced.walk(rows, steps, start, stop, loss, state, tile)
         return state.weights[:, :width]
 
-    def stretches(self, work: float) -> Iterator[tuple[int, int]]:
-        """Split an epoch at batch boundaries into calls short enough for Ctrl-C."""
+    def stretches(self, run: Memory, work: float) -> Iterator[tuple[int, int]]:
+        """Split a run at batch boundaries, into calls short enough for Ctrl-C."""
         length = self.batch * max(1, int(self.steps * 4 * threads.CALL / work))
-        count = self.source.count
-        return ((start, min(start + length, count)) for start in range(0, count, length))
+        return ((start, min(start + length, run.count)) for start in range(0, run.count, length))
 
-    def shuffled(self, epoch: int) -> Memory:
-        """Return the rows in this epoch's order, while another thread prepares the next."""
+    def runs(self, epoch: int) -> Iterator[Memory]:
+        """Yield the rows in this epoch's order. Only the last run may end in a short batch."""
+        source = self.source
+        if isinstance(source, Parts):
+            yield from self._runs_of_parts(source, epoch)
+            return
+        assert isinstance(source, Memory)
         if self.seed is None:
-            return self.source
+            yield source
+            return
         ready = self._ahead is not None and self._ahead[0] == epoch
-        order = self._ahead[1].result() if self._ahead and ready else self._order(epoch, self.seed)
-        if self.source.threads > 1 and 2**16 < len(order) < 2**26:
-            coming = threads.pool(self.source.threads).submit(self._order, epoch + 1, self.seed)
+        order = (
+            self._ahead[1].result() if self._ahead and ready else _order(source, self.seed, epoch)
+        )
+        if source.threads > 1 and 2**16 < len(order) < 2**26:  # another thread prepares the next
+            coming = threads.pool(source.threads).submit(_order, source, self.seed, epoch + 1)
             self._ahead = epoch + 1, coming
-        return self.source.in_order(order)
+        yield source.in_order(order)
 
-    def _order(self, epoch: int, seed: int) -> Indices:
-        order = np.empty(self.source.count, np.uint32)
-        for start in range(0, len(order), 2**22):
-            stop = min(start + 2**22, len(order))
-            shuffling.shuffle(order, self.source.rows.order, seed, epoch, start, stop)
-        return order
+    def _runs_of_parts(self, source: Parts, epoch: int) -> Iterator[Memory]:
+        """Shuffle the parts, and then the rows of as many at a time as fit in memory.
+
+        So each run has rows from all over a sorted file (CorgiPile: Xu and others, 2022).
+        """
+        keeper, view = source.keeper, source.viewer(source.threads)
+        assert isinstance(keeper, Local)
+        turns, seed = np.arange(len(keeper.loaders)), self.seed
+        if seed is not None:
+            turns = np.random.default_rng([seed, epoch]).permutation(turns)
+        groups = np.array_split(turns, -(-len(turns) // keeper.at_once))
+        left: list[Any] = []
+        for number, group in enumerate(groups):
+            blocks = left + [block for turn in group if (block := keeper.loaders[turn]())]
+            if not blocks:
+                continue
+            block = tuple(
+                None if each[0] is None else stacked([*each]) for each in zip(*blocks, strict=True)
+            )
+            run = view(block)
+            assert run
+            del blocks
+            order = _order(run, None if seed is None else seed + number & 2**63 - 1, epoch)
+            whole = len(order) - (len(order) % self.batch if number < len(groups) - 1 else 0)
+            left = [tuple(None if each is None else each[order[whole:]] for each in block)]
+            left *= whole < len(order)
+            if whole:
+                yield run.in_order(order[:whole])
+
+
+def _order(source: Memory, seed: int | None, epoch: int) -> Indices:
+    members = source.rows.order
+    if seed is None:
+        return members if len(members) else np.arange(source.count, dtype=np.uint32)
+    order = np.empty(source.count, np.uint32)
+    for start in range(0, len(order), 2**22):
+        shuffling.shuffle(order, members, seed, epoch, start, min(start + 2**22, len(order)))
+    return order

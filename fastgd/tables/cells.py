@@ -59,8 +59,8 @@ def as_text(value: Any) -> str:
 
 def numbers(piece: Piece, columns: list[int], read: Callable[[int], Floats | None]) -> Floats:
     """Return a row-major matrix with NaN for gaps. ``read`` gives any column that needs it."""
-    out = np.empty((len(piece), len(columns)))
-    out[...] = piece.numbers[columns].T
+    in_turn = columns and columns == [*range(max(columns[0], 0), columns[-1] + 1)]
+    out = piece.numbers[slice(columns[0], columns[-1] + 1) if in_turn else columns].T.copy()
     for mark in piece.table.reading.missing:
         value = spelling.number(mark, ".") if "," not in mark else spelling.number(mark, ",")
         if value is not None or mark.lower().lstrip("+-") in ("inf", "infinity"):

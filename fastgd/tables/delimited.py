@@ -16,8 +16,8 @@ from fastgd.schema import counted, quoted
 from fastgd.sources.threads import in_order
 from fastgd.tables import spelling
 from fastgd.tables.layout import Grid
-from fastgd.tables.table import MISSING, Piece, piece_of
-from fastgd.tables.text import BLOCK, LONGEST_LINE, TextFile
+from fastgd.tables.table import MISSING, Piece, Table, piece_of
+from fastgd.tables.text import BLOCK, LONGEST_LINE, TextFile, split
 
 _DELIMITERS = "\t;|, "  # where several fit, the first wins: so decimal commas do not
 csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
@@ -33,6 +33,7 @@ class Delimited(Grid):
         super().__init__(str(file.path), [row for _, row in records[:200]], reading)
         self.skipped = records[self.start - 1][0] if self.start else 0  # lines
         body = [row for _, row in records[self.start :]]
+        self._has_long_cells = records[-1][0] > len(records)  # with line breaks in them
         self._texts = {
             index
             for row in body[:5]
@@ -51,11 +52,16 @@ class Delimited(Grid):
         if not (reading.encoding or file.encoding.startswith("utf")):
             self.notes.append(f"The text was read as {file.encoding}.")
 
+    def split(self, size: int) -> list[Table]:
+        return [self] if self._has_long_cells else split(self, size)
+
     def _all_pieces(self) -> Iterator[Piece]:
         size = min(max(BLOCK, 4096 * len(self.names)), 16 * BLOCK)  # each column has an overhead
         blocks = self.file.blocks(size, quoted=True)
-        first = next(blocks).split("\n", self.skipped)[self.skipped :]
-        line = self.skipped
+        line = self.skipped if self.file.origin == str(self.file.path) else 0
+        first = next(blocks, "").split("\n", line)[line:]
+        while first and self.done > 0 and line + (count := first[0].count("\n")) <= self.done:
+            line, first = line + count, [*islice(blocks, 1)]
         try:
             for piece, lines in in_order(self._parsed, chain(first, blocks), self.reading.threads):
                 piece.places += line

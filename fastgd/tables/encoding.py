@@ -42,6 +42,12 @@ def is_sparse(schema: Schema) -> bool:
     return bool(schema.indices) or width > max(128, 8 * len(schema.used))
 
 
+def growth(schema: Schema) -> float:
+    """Return how many times more memory the features take than the compact rows."""
+    width = sum(len(column.levels) or 1 for column in schema.used)
+    return 2.0 if is_sparse(schema) else width / len(schema.used)
+
+
 class Finisher(NamedTuple):
     """Turns a survey's compact rows into features."""
 

@@ -1,5 +1,6 @@
 """Tables whose cells have types: pandas frames, Parquet files and Excel sheets."""
 
+import copy
 import importlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,8 @@ _CELLS = 2**19  # in a piece
 
 
 class Frame(Table):
+    is_given = True
+
     def __init__(self, frame: Any, reading: Reading, origin: str = "X") -> None:
         super().__init__(origin, [tidy(str(name)) for name in frame.columns], reading)
         self.frame = frame
@@ -25,26 +28,43 @@ class Frame(Table):
     def pieces(self) -> Iterator[Piece]:
         return _sliced(self, self.frame, 0)
 
+    def __repr__(self) -> str:
+        return repr((self.names, len(self.frame), self.frame[:: len(self.frame) // 9 + 1].to_csv()))
+
 
 class Parquet(Table):
     def __init__(self, path: Path, reading: Reading) -> None:
         self.path = path
         with self._opened() as file:
             schema = file.schema_arrow
+            self.groups, self.first = list(range(file.num_row_groups)), 0
         self.stored = [name for name in schema.names if not name.startswith("__index_level_")]
         super().__init__(str(path), [tidy(name) for name in self.stored], reading)
 
     def pieces(self) -> Iterator[Piece]:
-        done = 0
+        done = self.first
         with self._opened() as file:
             try:
-                for batch in file.iter_batches(_length(self), columns=self.stored):
+                for batch in file.iter_batches(_length(self), self.groups, self.stored):
                     frame = batch.to_pandas(ignore_metadata=True, date_as_object=False)
                     self.share_read = (done + len(frame)) / file.metadata.num_rows
                     yield _piece(self, frame, done)
                     done += len(frame)
             except (OSError, ValueError) as error:
                 raise ValueError(f"{self.path} is damaged: {error}") from None
+
+    def split(self, size: int) -> list[Table]:
+        parts: list[Any] = []
+        first = filled = 0
+        with self._opened() as file:
+            for number in self.groups:
+                if not parts or filled >= size:
+                    parts.append(copy.copy(self))
+                    parts[-1].groups, parts[-1].first, filled = [], first, 0
+                group = file.metadata.row_group(number)
+                parts[-1].groups.append(number)
+                first, filled = first + group.num_rows, filled + group.total_byte_size
+        return parts
 
     def _opened(self) -> Any:
         parquet = extra("pyarrow.parquet", "parquet", self.path)

@@ -59,9 +59,8 @@ class Grid(Table):
                 yield last
             if end < len(piece):
                 held.append(piece.only(slice(end, None)))
-        if last is None:
-            raise ValueError(f"{self.origin} has no rows.")
-        _refuse_totals(last)
+        if last is not None:
+            _refuse_totals(last)
 
     def _all_pieces(self) -> Iterator[Piece]:
         raise NotImplementedError

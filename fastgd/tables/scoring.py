@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fastgd import inputs
 from fastgd.arrays import Array, Floats
 from fastgd.progress import reading_bar
 from fastgd.schema import Column, Schema
 from fastgd.sources.threads import available
 from fastgd.tables import encoding, opening
+from fastgd.tables.frames import Frame
 from fastgd.tables.table import Piece, tidy
 
 
@@ -36,11 +36,15 @@ class Rows:
         ]
 
     def __iter__(self) -> Iterator[tuple[Any, Piece, encoding.Encoder]]:
+        rows, first = 0, self.encoders[0].table
         with reading_bar(self.progress) as bar:
             for done, encoder in enumerate(self.encoders):
                 for features, piece in encoder:
                     yield features, piece, encoder
+                    rows += len(piece)
                     bar.show(int(1000 * (done + piece.table.share_read) / len(self.encoders)))
+        if not (rows or isinstance(first, Frame)):
+            raise ValueError(f"{first.origin} has no rows.")
 
     def labelled(
         self, target: Any, classes: Array | None, weighted: bool
@@ -64,21 +68,3 @@ class Rows:
 def scores(model: Any, source: Any, keywords: dict[str, Any]) -> Floats:
     parts = [model.decision_function(X) for X, _, _ in Rows(schema_of(model), source, keywords)]
     return np.concatenate([np.empty((0, *model.coef.shape[:-1])), *parts])
-
-
-def stacked(blocks: list[Any]) -> Any:
-    """Join blocks of rows, and empty the list as it goes, so that memory is not held twice."""
-    if len(blocks) == 1:
-        return blocks.pop()
-    if inputs.is_sparse(blocks[0]):
-        from scipy import sparse
-
-        out = sparse.vstack(blocks, "csr")
-        blocks.clear()
-        return out
-    out = np.empty((sum(map(len, blocks)), *blocks[0].shape[1:]))
-    end = len(out)
-    while blocks:
-        block = blocks.pop()
-        out[end - len(block) : end], end = block, end - len(block)
-    return out

@@ -4,15 +4,16 @@ Means and levels are known only at the end. So meanwhile rows come out *compact*
 for each column: NaN for a gap, and a code for text. ``encoding.expand`` finishes them.
 """
 
+import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastgd import targets
 from fastgd.arrays import Array, Floats
 from fastgd.schema import Column, Schema, listed, quoted
 from fastgd.tables import cells, encoding
-from fastgd.tables.frames import Frame
 from fastgd.tables.table import Piece, Table, loosely
 from fastgd.tables.tallies import Tally
 
@@ -23,12 +24,17 @@ class Compact(NamedTuple):
     targets: Floats
     shares: Floats | None
 
+    @property
+    def size(self) -> int:
+        """Return about how many bytes a fit needs for these rows."""
+        return self.values.nbytes + 32 * len(self.targets) + 12 * getattr(self.pairs, "nnz", 0)
+
 
 class Survey:
     def __init__(
-        self, tables: list[Table], target: Any, weight: Any, date_formats: dict[str, str]
+        self, first: Table, target: Any, weight: Any, date_formats: dict[str, str]
     ) -> None:
-        self.tables, first = tables, tables[0]
+        self.first, self.notes = first.heading(), list(first.notes)
         reading, self.names = first.reading, first.names
         self.roles = {first.find(name): "dropped" for name in reading.drop}
         for wanted, role in ((weight, "weight"), (target, "target")):
@@ -54,22 +60,66 @@ class Survey:
         self.sums, self.gaps, self.gap_weights = np.zeros((3, len(self.kept)))
         self.indices = (1, 1) if first.has_pairs else None
 
-    def compacted(self) -> Iterator[tuple[Compact, Piece]]:
-        for table in self.tables:
-            columns = self._columns_of(table)
-            for piece in table.pieces():
-                piece, targets, shares = self._with_targets(piece, columns)
-                if len(piece):
-                    yield (
-                        Compact(self._values(piece, columns, shares), piece.pairs, targets, shares),
-                        piece,
-                    )
+    def compacted(self, table: Table, loss: Any) -> Iterator[tuple[Compact, Piece]]:
+        """Yield a table's rows, unless their targets do not suit ``loss``."""
+        columns, target = self._columns_of(table), self.tallies[self.target]
+        self.notes += table.notes
+        for piece in table.pieces():
+            if not len(piece) or piece.places[-1] <= table.done:
+                continue
+            piece, y, shares = self._with_targets(piece, columns)
+            if target.kind == "text" and target.levels and not targets.classifies(loss, "auto"):
+                raise ValueError(
+                    f"{table.origin}: the target {quoted(target.name)} holds text, such as "
+                    f"{quoted(next(iter(target.levels)))}, and this loss needs numbers."
+                )
+            if loss == "poisson" and (y < 0).any():
+                place = piece.place(y.argmin(), columns[self.target])
+                raise ValueError(f'{place}: it is negative, and loss="poisson" needs 0 or more.')
+            if len(piece):
+                yield Compact(self._values(piece, columns, shares), piece.pairs, y, shares), piece
+
+    def features(self) -> list[Tally]:
+        """Return the tally of each compact column."""
+        return [self.tallies[index] for index in self.kept]
+
+    def target_levels(self) -> dict[str, int]:
+        return self.tallies[self.target].levels
+
+    def copy(self) -> "Survey":
+        return copy.deepcopy(self)
+
+    def merged(self, other: "Survey") -> "Survey":
+        """Return the survey of both parts of a table."""
+        both = copy.copy(self)
+        both.tallies = [
+            a.merged(b, self.first) for a, b in zip(self.tallies, other.tallies, strict=True)
+        ]
+        for name in ("rows", "skipped", "total", "sums", "gaps", "gap_weights", "notes"):
+            setattr(both, name, getattr(self, name) + getattr(other, name))
+        both._numbered &= other._numbered
+        if self.indices and other.indices:
+            both.indices = (
+                min(self.indices[0], other.indices[0]),
+                max(self.indices[1], other.indices[1]),
+            )
+        return both
+
+    def state(self) -> dict[str, Any]:
+        """Return what has been learned so far, as plain data."""
+        plain = {"first": None, "tallies": [vars(tally) for tally in self.tallies]}
+        return vars(self) | plain
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for tally, saved in zip(self.tallies, state["tallies"], strict=True):
+            vars(tally).update(saved)
+        vars(self).update(state, first=self.first, tallies=self.tallies)
+
+    def schema(self) -> Schema:
         if not self.rows:
             name = quoted(self.names[self.target])
             wanted = "a value" if self.weight is None else "a weight above 0 and a value"
-            raise ValueError(f"{self.tables[0].origin} has no rows with {wanted} in {name}.")
-
-    def schema(self) -> Schema:
+            raise ValueError(f"{self.first.origin} has no rows with {wanted} in {name}.")
         columns = {i: Column(self.names[i], role) for i, role in self.roles.items()}
         means = self.sums / np.maximum(self.total - self.gap_weights, 1e-300)
         for place, index in enumerate(self.kept):
@@ -79,12 +129,11 @@ class Survey:
                 columns[index] = Column(self.names[index], "empty")
         if self._numbered and columns[0].kind == "number":
             columns[0] = Column(self.names[0], "row numbers")
-        first = self.tables[0]
+        first = self.first
         real = [
             columns[i] for i in sorted(columns) if i not in first.fillers or columns[i].features
         ]
-        notes = [*dict.fromkeys(note for table in self.tables for note in table.notes)]
-        notes += self._lookalikes(real)
+        notes = [*dict.fromkeys(self.notes), *self._lookalikes(real)]
         schema = Schema(
             real, self.rows, self.skipped, [*first.reading.missing], self.indices, notes
         )
@@ -115,12 +164,13 @@ class Survey:
         tally.require_text()
         if not any(type(value) is str for value in tally.values):
             return np.array(tally.values)
-        as_given = isinstance(self.tables[0], Frame)
-        return np.array([v if as_given else str(v).strip() for v in tally.values], object)
+        return np.array(
+            [v if self.first.is_given else str(v).strip() for v in tally.values], object
+        )
 
     def _columns_of(self, table: Table) -> list[int]:
         """Return where ``table`` has each of the first table's columns."""
-        first = self.tables[0]
+        first = self.first
         found = table.lookup(self.names)
         lacking = [
             self.names[i] for i in first.real if found[i] is None and self.roles.get(i) != "dropped"
@@ -138,19 +188,19 @@ class Survey:
     ) -> tuple[Piece, Floats, Floats | None]:
         """Leave out the rows without a target or without weight."""
         tally, column = self.tallies[self.target], columns[self.target]
-        targets = cells.numbers(piece, [column], lambda _: tally.read(piece, column))[:, 0]
+        y = cells.numbers(piece, [column], lambda _: tally.read(piece, column))[:, 0]
         if tally.kind in ("date", "identifier"):
             raise ValueError(
                 f"{piece.place(0, column)}: a target cannot be a date or an identifier."
             )
-        kept = ~np.isnan(targets)
+        kept = ~np.isnan(y)
         if not kept.all():
             self.skipped += int((~kept & ~piece.blank()).sum())
-            piece, targets = piece.only(kept), targets[kept]
+            piece, y = piece.only(kept), y[kept]
         if self.weight is None:
-            return piece, targets, None
+            return piece, y, None
         shares = encoding.weights(piece, columns[self.weight])
-        return piece.only(shares > 0), targets[shares > 0], shares[shares > 0]
+        return piece.only(shares > 0), y[shares > 0], shares[shares > 0]
 
     def _values(self, piece: Piece, columns: list[int], shares: Floats | None) -> Floats:
         tallies = {columns[index]: self.tallies[index] for index in self.kept}

@@ -11,7 +11,7 @@ from fastgd.faults import LARGEST
 from fastgd.schema import quoted
 from fastgd.sources.threads import in_order
 from fastgd.tables.table import Piece, Table
-from fastgd.tables.text import TextFile
+from fastgd.tables.text import TextFile, split
 
 MOST_INDICES = 2**24
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -35,6 +35,8 @@ class Svmlight(Table):
     def __init__(self, file: TextFile) -> None:
         super().__init__(str(file.path), ["label"], file.reading)
         self.file = file
+
+    split = split
 
     def pieces(self) -> Iterator[Piece]:
         line = 0

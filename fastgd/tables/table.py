@@ -1,5 +1,6 @@
 """What every kind of table offers: names, and rows a piece at a time."""
 
+import os
 import re
 import shlex
 import unicodedata
@@ -47,9 +48,11 @@ class Table:
 
     unit = "row"  # what places are counted in
     headed = True  # or else the names are positions
+    is_given = False  # as a frame, so that its labels are the user's own objects
     has_pairs = False  # svmlight's index:value
     fillers: frozenset[int] = frozenset()  # columns that seem to have no name and no cells
     share_read = 0.0
+    done = -1  # rows up to this place need not be read
 
     def __init__(self, origin: str, names: list[str], reading: Reading) -> None:
         self.origin, self.names, self.reading = origin, names, reading
@@ -64,6 +67,22 @@ class Table:
     def pieces(self) -> Iterator["Piece"]:
         """Yield the rows from the top."""
         raise NotImplementedError
+
+    def split(self, size: int) -> list["Table"]:
+        """Return tables that share out the rows, with about ``size`` bytes each if that can be."""
+        return [self]
+
+    def heading(self) -> "Table":
+        """Return the table without its rows."""
+        bare = Table(self.origin, self.names, self.reading)
+        for name in ("headed", "has_pairs", "fillers", "notes", "is_given"):
+            setattr(bare, name, getattr(self, name))
+        return bare
+
+    def __repr__(self) -> str:
+        """Tell this table from others, and from other versions of its file."""
+        file = None if self.is_given else os.stat(self.origin)
+        return repr((self.origin, self.names, file and (file.st_size, file.st_mtime_ns)))
 
     @property
     def real(self) -> list[int]:
@@ -136,20 +155,14 @@ class Piece:
 
 
 def piece_of(table: Table, frame: Any, places: Array, cells: Callable[[int], Any]) -> Piece:
-    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes.values], bool)
-    if numeric.all():
-        numbers = frame.to_numpy(np.float64, na_value=_na_of(frame)).T
+    dtypes = frame.dtypes.values
+    numeric = np.array([dtype.kind in "fiu" for dtype in dtypes], bool)
+    if numeric.all() and all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        numbers = frame.to_numpy(np.float64).T
     else:
         numbers = np.empty(frame.shape[::-1])
         numbers[numeric] = frame.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan).T
     return Piece(table, places, numbers, numeric, cells)
-
-
-def _na_of(frame: Any) -> Any:
-    """Only nullable columns need their gaps replaced, which costs a pass."""
-    from pandas.api.extensions import no_default
-
-    return no_default if all(isinstance(d, np.dtype) for d in frame.dtypes.values) else np.nan
 
 
 def tidy(text: str) -> str:

@@ -1,5 +1,6 @@
 """What is known of one column so far: its kind, and its levels or the form of its dates."""
 
+import copy
 from itertools import filterfalse
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from fastgd.arrays import Array, Floats
 from fastgd.schema import Column, quoted
 from fastgd.tables import cells, spelling
-from fastgd.tables.table import Piece
+from fastgd.tables.table import Piece, Table
 
 MOST_LEVELS = 500_000
 
@@ -27,7 +28,7 @@ class Tally:
         self.levels: dict[str, int] = {}  # numbered as they appear
         self.values: list[Any] = []  # the levels as they were given
         self.sizes = np.zeros((2, 0))  # the rows of each level, and their weight
-        self.misfit: ValueError | None = None  # for if the text turns out to be mostly numbers
+        self.misfit = ""  # the error for if the text turns out to be mostly numbers
 
     def read(self, piece: Piece, column: int, shares: Floats | None = None) -> Floats | None:
         """Return numbers, or the codes of text, with NaN for gaps. None means ``piece.numbers``."""
@@ -55,20 +56,41 @@ class Tally:
             )
         self.require_text()
         levels = sorted([*self.levels, ""] if gaps else self.levels)
-        if self._is_identifier() or len(levels) < 2:
+        if self.is_identifier() or len(levels) < 2:
             return Column(self.name, "identifier" if len(levels) > 1 else "constant")
         weights = np.append(self.sizes[1], gap_weight)[
             [self.levels.get(text, -1) for text in levels]
         ]
         return Column(self.name, "text", gaps, None, levels, weights / weights.sum())
 
+    def merged(self, other: "Tally", table: Table) -> "Tally":
+        """Return the tally of both parts of a column."""
+        kinds = {self.kind, other.kind}
+        if "empty" in kinds or kinds == {"identifier", "text"}:
+            return other if self.kind == "empty" or other.kind == "identifier" else self
+        formats = [format for format in self.formats if format in other.formats]
+        if len(kinds) > 1 or (self.kind == "date" and not formats):
+            raise ValueError(
+                f"{table.origin}, column {quoted(self.name)}: its parts differ, as "
+                f"{self.kind} {self.formats or ''} and {other.kind} {other.formats or ''}. "
+                f"Fix the cells, or pass {table.reading.option('text', self.name)} for categories."
+            )
+        if any(t.doubt and t.formats[0] != formats[0] for t in (self, other)):
+            raise Reread(self.name, formats[0])
+        both = copy.copy(self)
+        both.levels, both.values, both.sizes = dict(self.levels), [*self.values], self.sizes.copy()
+        both.formats, both.doubt = formats, self.doubt or other.doubt
+        both._count([*other.levels], other.values, other.sizes, table)
+        return both
+
     def require_text(self) -> None:
         if self.misfit and _mostly(spelling.looks_numeric, list(self.levels), self.sizes[0]):
-            raise self.misfit
+            raise ValueError(self.misfit)
 
-    def _is_identifier(self) -> bool:
+    def is_identifier(self) -> bool:
         count, rows = len(self.levels), self.sizes[0].sum()
-        return not self.is_forced and 2 * count > rows and (count > 10 or count == rows > 4)
+        many = 2 * count > rows and (count > 10 or count == rows > 4)
+        return self.kind == "identifier" or (many and not self.is_forced)
 
     def _decide(self, piece: Piece, column: int) -> None:
         if piece.numeric[column]:
@@ -93,7 +115,7 @@ class Tally:
         else:
             word = next(filterfalse(spelling.looks_numeric, texts))
             row, text = found.first([text == word for text in texts])
-            self.kind, self.misfit = "text", cells.not_a("number", piece, row, column, text)
+            self.kind, self.misfit = "text", str(cells.not_a("number", piece, row, column, text))
 
     def _dates(self, piece: Piece, column: int) -> Floats:
         if len(self.formats) > 1:
@@ -114,23 +136,31 @@ class Tally:
         return cells.dated(piece, column, self.formats[0])
 
     def _codes(self, piece: Piece, column: int, shares: Floats | None) -> Floats:
-        found, levels = cells.distinct(piece, column), self.levels
-        codes = np.array([levels.setdefault(text, len(levels)) for text in found.texts], np.intp)
+        found = cells.distinct(piece, column)
+        sizes = [
+            np.bincount(found.codes + 1, each, len(found.texts) + 1)[1:] for each in (None, shares)
+        ]
+        return found.spread(self._count(found.texts, found.values, sizes, piece.table))
+
+    def _count(self, texts: list[str], values: list[Any], sizes: Any, table: Table) -> Array:
+        """Take note of the rows and the weight of some texts, and return their codes."""
+        levels = self.levels
+        codes = np.array([levels.setdefault(text, len(levels)) for text in texts], np.intp)
         if len(levels) > len(self.values):
-            fresh = dict(zip(codes.tolist(), found.values, strict=True))
+            fresh = dict(zip(codes.tolist(), values, strict=True))
             self.values += map(fresh.get, range(len(self.values), len(levels)))
             self.sizes = np.pad(self.sizes, ((0, 0), (0, len(levels) - self.sizes.shape[1])))
-        for line, weights in zip(self.sizes, (None, shares), strict=True):
-            np.add.at(line, codes, np.bincount(found.codes + 1, weights, len(codes) + 1)[1:])
+        for line, more in zip(self.sizes, sizes, strict=True):
+            np.add.at(line, codes, more)
         if len(levels) > MOST_LEVELS:
             self.require_text()
-            if not self._is_identifier():
+            if not self.is_identifier():
                 raise ValueError(
-                    f"{piece.place(-1, column)}: it has over {MOST_LEVELS:,} different texts, "
-                    f"which is the limit. Pass {piece.table.reading.option('drop', self.name)}."
+                    f"{table.origin}, column {quoted(self.name)}: it has over {MOST_LEVELS:,} "
+                    f"levels, which is the limit. Pass {table.reading.option('drop', self.name)}."
                 )
-            self.kind, self.levels, self.values = "identifier", {}, []
-        return found.spread(codes)
+            self.kind, self.levels, self.values, self.sizes = "identifier", {}, [], np.zeros((2, 0))
+        return codes
 
 
 def _mostly(test: Any, texts: list[str], rows: Array) -> bool:

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import copy
 import io
 import lzma
 import tarfile
@@ -9,12 +10,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import chardet
 from pandas.io.common import get_handle, infer_compression
 
-from fastgd.tables.table import Reading
+from fastgd.tables.table import Reading, Table
 
 BLOCK = 2**20  # characters: with more, pandas' parser leaves the cache and takes half as long again
 LONGEST_LINE = 2**24
@@ -38,6 +39,7 @@ _DAMAGED = (EOFError, OSError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipF
 class TextFile:
     def __init__(self, path: Path, reading: Reading) -> None:
         self.path, self.reading, self.share_read = path, reading, 0.0
+        self.span: tuple[int, int] | None = None  # the bytes in which the lines to read start
         self._piped = None if path.is_file() else path.read_bytes()  # a pipe can be read only once
         with self._opened() as (_, stream):
             head = stream.read(BLOCK)
@@ -53,6 +55,7 @@ class TextFile:
         """Yield the text. If ``quoted``, no block ends between a pair of quotes."""
         with self._opened() as (raw, stream):
             length = max(len(self._piped or "") or self.path.stat().st_size, 1)
+            length = self.span[1] - self.span[0] if self.span else length
             file = io.TextIOWrapper(stream, self.encoding)
             block = file.read(size).removeprefix("\ufeff")
             while block:
@@ -67,6 +70,35 @@ class TextFile:
                 yield "".join(lines)
                 block = file.read(size)
 
+    def split(self, size: int) -> list["TextFile"]:
+        """Share out the lines, if a line can be found from any byte."""
+        packed = self._piped is not None or infer_compression(self.path.name, "infer")
+        if packed or self.encoding.startswith(("utf-16", "utf-32")):
+            return [self]
+        parts = []
+        for start in range(0, self.path.stat().st_size, size):
+            parts.append(copy.copy(self))
+            parts[-1].span = start, start + size
+        return parts
+
+    @property
+    def origin(self) -> str:
+        return (
+            f"{self.path} from byte {self.span[0]}"
+            if self.span and self.span[0]
+            else str(self.path)
+        )
+
+    def _raw(self) -> IO[bytes]:
+        if self.span is None:
+            return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+        with self.path.open("rb") as file:
+            if self.span[0]:
+                file.seek(self.span[0] - 1)
+                file.readline()
+            lines = file.read(max(self.span[1] - file.tell(), 0))
+            return io.BytesIO(lines + file.readline() if lines[-1:] not in (b"", b"\n") else lines)
+
     def _line(self, file: IO[str]) -> str:
         line = file.readline(LONGEST_LINE)
         if len(line) == LONGEST_LINE:
@@ -77,7 +109,7 @@ class TextFile:
     def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """Yield the file, and its bytes uncompressed."""
         packing = infer_compression(self.path.name, "infer")
-        with self.path.open("rb") if self._piped is None else io.BytesIO(self._piped) as raw:
+        with self._raw() as raw:
             try:
                 with get_handle(raw, "rb", compression=packing, is_text=False) as opened:
                     yield raw, opened.handle
@@ -88,3 +120,12 @@ class TextFile:
                 ) from None
             except _DAMAGED as error:
                 raise ValueError(f"{self.path} cannot be read to its end: {error}") from None
+
+
+def split(table: Any, size: int) -> list[Table]:
+    """Return a copy of a table for each share of its ``file``."""
+    parts = []
+    for file in table.file.split(size):
+        parts.append(copy.copy(table))
+        parts[-1].file, parts[-1].origin = file, file.origin
+    return parts

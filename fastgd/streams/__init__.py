@@ -1,0 +1,1 @@
+"""Learning from rows that are seen once. No learner keeps a row."""

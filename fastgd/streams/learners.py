@@ -1,0 +1,88 @@
+"""What a stream needs from a learner, and the learner for least squares."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastgd import data, fitting
+from fastgd.arrays import Floats, is_sparse
+from fastgd.losses import AnyLoss
+from fastgd.settings import Settings
+from fastgd.sources.memory import Memory
+from fastgd.sources.sketch import Sketch
+from fastgd.sources.sparse import in_memory
+
+
+class Batch(NamedTuple):
+    """Checked rows. Their weights are above 0, and as the user gave them."""
+
+    X: Any
+    targets: Floats
+    weights: Floats | None
+
+    def cut(self, start: int, stop: int) -> "Batch":
+        return Batch._make(None if part is None else part[start:stop] for part in self)
+
+    def dense(self) -> "Batch":
+        return self._replace(X=self.X.toarray()) if is_sparse(self.X) else self
+
+    def source(self, settings: Settings) -> Memory:
+        return in_memory(*self, settings.intercept, settings.threads)
+
+
+class Estimate(NamedTuple):
+    weights: Floats  # a line for each output, with any intercept last
+    objective: float
+    solver: str
+    status: str = "running"
+
+
+@dataclass
+class Learner:
+    """Its fields are plain data, and are all of its state."""
+
+    def learned(self, batch: Batch, loss: AnyLoss, settings: Settings) -> Self:
+        """Return the learner after some rows. If this fails, ``self`` is as it was."""
+        raise NotImplementedError
+
+    def estimate(self, loss: AnyLoss, settings: Settings) -> Estimate:
+        raise NotImplementedError
+
+    def widened(self, old: Floats) -> Self:
+        """Return the learner with more classes. ``old`` times the new scores gives the old ones."""
+        raise NotImplementedError
+
+    def but(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+
+@dataclass
+class Exact(Learner):
+    """Squared loss. A sketch loses nothing, so the model is the fit of all rows, in any order."""
+
+    sketch: tuple[Floats, Floats] | None = None
+
+    def learned(self, batch: Batch, loss: AnyLoss, settings: Settings) -> Self:
+        if self.sketch is None:
+            first = batch.cut(0, 1).dense()
+            sketch = Sketch.empty().widened(np.append(first.targets, first.X))
+        else:
+            sketch = Sketch(*self.sketch)
+        for start in range(0, len(batch.targets), 4096):
+            X, targets, weights = batch.cut(start, start + 4096).dense()
+            sketch = sketch.plus([targets[:, None], X], weights)
+        return self.but(sketch=tuple(sketch))
+
+    def estimate(self, loss: AnyLoss, settings: Settings) -> Estimate:
+        assert self.sketch
+        solver = "auto" if settings.l1 else "normal"
+        settings = settings._replace(
+            solver=solver, init=None, tol=settings.tol or "auto", max_epochs=10_000
+        )
+        X, y = Sketch(*self.sketch).rows()
+        rows = data.from_arrays(X, y, None, settings)._replace(may_be_collinear=True)
+        model = fitting.train(rows, None, settings)
+        weights = np.append(model.coef, [model.intercept] * settings.intercept)
+        return Estimate(weights[None], model.objective, model.solver, model.status)

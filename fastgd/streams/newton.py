@@ -1,0 +1,180 @@
+"""Any loss in one pass: Newton's method on a sum of parabolas, one for each row.
+
+A row's loss is expanded at the weights that it meets. The weights move to the sum's minimum at the
+end of each *stage*, and stages grow with the rows seen, so they do not depend on how rows are
+batched. Early rows met poor weights, so they fade: a row counts in proportion to its number.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fastgd.arrays import Floats
+from fastgd.losses import AnyLoss, CappedPoisson, Hinge, Huber, Poisson, Quantile, Squared
+from fastgd.penalties import penalty
+from fastgd.settings import Settings
+from fastgd.solvers.faces import penalised_minimum
+from fastgd.streams.learners import Batch, Estimate, Learner
+
+LARGEST = 1024  # weights
+_GROWTH = 1 / 8  # a stage's rows, as a share of those before it
+_ROUNDING = 0.25  # the width of a kink's parabola, in typical residuals or in margins
+
+
+@dataclass
+class Newton(Learner):
+    weights: Floats  # of this stage, for the columns minus ``centre``
+    centre: Floats  # the first row
+    ends: Floats  # each column's least and greatest value
+    gradient: Floats  # of the sum, at ``weights``
+    hessian: Floats
+    value: float = 0.0
+    mass: float = 0.0  # the rows' faded weight
+    rows: int = 0
+    opened: int = 0  # the rows before this stage
+    scale: float = 1.0  # of the residuals in the last stage; for counts, the largest so far
+    sizes: tuple[float, float] = (0.0, 0.0)  # this stage's sum for the next scale, and its weight
+
+    @classmethod
+    def starting(cls, batch: Batch, weights: Floats, is_new: bool, loss: AnyLoss) -> Self:
+        X, [target], _ = batch.cut(0, 1).dense()
+        row, weights = X[0].astype(np.float64), weights.copy()
+        centre = row * (weights.shape[1] > len(row))
+        weights[:, len(row) :] += weights[:, : len(row)] @ centre[:, None]
+        if is_new:
+            weights[:, len(row) :] = first_intercept(loss, target)
+        sums = np.zeros_like(weights), np.zeros((weights.size,) * 2)
+        return cls(weights, centre, np.array([row, centre]), *sums, scale=abs(float(target)) or 1.0)
+
+    def learned(self, batch: Batch, loss: AnyLoss, settings: Settings) -> Self:
+        start, count = 0, len(batch.targets)
+        while start < count:
+            end = self.opened + int(self.opened * _GROWTH) + 2
+            stop = min(start + end - self.rows, start + 2**22 // len(self.centre) + 1, count)
+            self, start = self._with(batch.cut(start, stop).dense(), loss, settings), stop
+            if self.rows == end:
+                self = self._next_stage(loss, settings)
+        return self
+
+    def estimate(self, loss: AnyLoss, settings: Settings) -> Estimate:
+        moved, columns = self._moved(settings), len(self.centre)
+        coef = moved.weights[:, :columns]
+        objective = (
+            max(moved.value / moved.mass, 0.0) + penalty(coef, settings.l2, settings.l1).sum()
+        )
+        weights = np.hstack([coef, moved.weights[:, columns:] - coef @ self.centre[:, None]])
+        return Estimate(weights, float(objective), "batch")
+
+    def widened(self, old: Floats) -> Self:
+        each = np.kron(old, np.eye(self.weights.shape[1]))
+        return self.but(
+            weights=np.linalg.pinv(old) @ self.weights,
+            gradient=old.T @ self.gradient,
+            hessian=each.T @ self.hessian @ each,
+        )
+
+    def _with(self, batch: Batch, loss: AnyLoss, settings: Settings) -> Self:
+        source, smooth = batch.source(settings).centred(self.centre), self._smooth(loss)
+        value, gradient = source.loss_and_gradient(smooth, self.weights)
+        hessian, total = source.hessian(smooth, self.weights, 1.0), source.total
+        sizes = self.sizes
+        if isinstance(loss, Poisson):
+            sizes = max(sizes[0], batch.targets.max()), 1.0
+        elif isinstance(loss, Huber | Quantile):
+            residuals, shares = source.residuals(self.weights)
+            tamed = np.average(np.minimum(residuals, 2 * self.scale), weights=shares)
+            sizes = sizes[0] + total * float(tamed), sizes[1] + total
+        low, high = (
+            np.minimum(self.ends[0], batch.X.min(axis=0)),
+            np.maximum(self.ends[1], batch.X.max(axis=0)),
+        )
+        return self.but(
+            ends=np.array([low, high]),
+            gradient=self.gradient + total * gradient,
+            hessian=self.hessian + total * hessian,
+            value=self.value + total * value,
+            mass=self.mass + total,
+            rows=self.rows + source.count,
+            sizes=sizes,
+        )
+
+    def _smooth(self, loss: AnyLoss) -> Any:
+        narrowing = min(1.0, (1000 / (self.opened + 1)) ** 0.2)
+        if isinstance(loss, Hinge):
+            return loss.smoothed(_ROUNDING * narrowing)
+        if isinstance(loss, Quantile):
+            return loss.smoothed(_ROUNDING * narrowing * self.scale)
+        if isinstance(loss, Poisson):
+            return CappedPoisson(math.log(self.scale) + 1.0)
+        return with_threshold(loss, self.scale)
+
+    def _next_stage(self, loss: AnyLoss, settings: Settings) -> Self:
+        moved, left = self._moved(settings), ((self.opened + 2) / (self.rows + 2))
+        scale = self.sizes[0] / self.sizes[1] if self.sizes[1] else self.scale
+        return moved.but(
+            gradient=left * moved.gradient,
+            hessian=left * moved.hessian,
+            value=left * moved.value,
+            mass=left * moved.mass,
+            opened=self.rows,
+            scale=max(scale, self.scale if isinstance(loss, Poisson) else 0.3 * self.scale, 1e-140),
+            sizes=(0.0, 0.0),
+        )
+
+    def _moved(self, settings: Settings) -> Self:
+        """Return the sum about its minimum, or as near to that as the rows so far justify."""
+        (outputs, width), columns = self.weights.shape, len(self.centre)
+        penalised = np.tile(np.arange(width) < columns, outputs) * self.mass
+        start, l2 = self.weights.ravel(), settings.l2 * penalised
+        damped = self.hessian + np.kron(np.eye(outputs), self._damping())
+        np.einsum("ii->i", damped)[...] += l2 + 1e-12 * damped.diagonal() + 1e-300
+        slope = self.gradient.ravel() + l2 * start
+        if settings.l1:
+            move = penalised_minimum(damped, settings.l1 * penalised, start, slope)[0] - start
+        else:
+            _, move, failed = lapack.dposv(damped, -slope)
+            move = np.zeros_like(start) if failed else move
+        change = self.hessian @ move
+        return self.but(
+            weights=(start + move).reshape(outputs, width),
+            gradient=self.gradient + change.reshape(outputs, width),
+            value=self.value + float(move @ (self.gradient.ravel() + 0.5 * change)),
+        )
+
+    def _damping(self) -> Floats:
+        """Return what resists a move. It does not depend on the columns' units or offsets."""
+        (outputs, width), columns = self.weights.shape, len(self.centre)
+        block = (
+            np.einsum("kikj->ij", self.hessian.reshape(outputs, width, outputs, width)) / outputs
+        )
+        squares, rows = block.diagonal()[:columns], self.rows / 2 + 1
+        out = np.zeros((width, width))
+        if width > columns:
+            out = np.outer(block[-1] / (block[-1, -1] + 1e-300), block[-1])
+            squares = np.maximum(squares - out.diagonal()[:columns], 0.0)
+            out /= rows
+        # The first term holds back a fit of too few rows, and the second a column that is rare.
+        few = 0.3 * width / rows * min(1.0, width / rows) * squares
+        rare = (
+            0.05
+            * (block[-1, -1] / rows if width > columns else 0.0)
+            * np.ptp(self.ends, axis=0) ** 2
+        )
+        out[:columns, :columns] += np.diag(few + rare)
+        return out
+
+
+def first_intercept(loss: AnyLoss, target: float) -> float:
+    if isinstance(loss, Poisson):
+        return math.log(target + 0.5)
+    return target if isinstance(loss, Huber | Quantile | Squared) else 0.0
+
+
+def with_threshold(loss: AnyLoss, scale: float) -> AnyLoss:
+    """Give "huber" a delta. On normal noise, ``scale`` settles at 0.73 standard deviations."""
+    return (
+        Huber(1.345 / 0.73 * scale) if isinstance(loss, Huber) and math.isnan(loss.delta) else loss
+    )
