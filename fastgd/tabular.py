@@ -86,7 +86,9 @@ class _Intake:
         self, tables: list[Table], survey: Survey, settings: Settings, cleanup: ExitStack
     ) -> None:
         self.tables, self.survey, self.settings, self.cleanup = tables, survey, settings, cleanup
-        self.checkpoint = Checkpoint(settings, tables) if settings.checkpoint else None
+        self.checkpoint = (
+            Checkpoint(settings, tables, survey.roles) if settings.checkpoint else None
+        )
         self.reached = 0, -1  # a table, and the last place in it that has been read
 
     def data(self, may_sketch: bool) -> Data:
@@ -106,7 +108,7 @@ class _Intake:
                     return self._sketched(Sketcher(self.survey), held, rows)
                 return self._spooled(held, rows)
             pile.add(compact, share_read)
-        compact, schema = pile.taken(), self.survey.schema()
+        schema, compact = self.survey.schema(), pile.taken()
         if compact.size * encoding.growth(schema) > pile.limit * 2:
             return self._spooled(slices(compact, 2**21), rows)
         X = self.survey.finisher(schema)(compact.values, compact.pairs)

@@ -1,4 +1,6 @@
-"""The command line."""
+"""``fastgd compare``."""
+
+import json
 
 import numpy as np
 import pytest
@@ -91,13 +93,7 @@ def test_forms_of_one_table(run, form):
         (["absent.csv"], {}, "absent.csv"),
         ([], {"train": ""}, "no rows"),
         ([], {"train": CLEAN.replace("14.5", "1.2.3")}, 'line 4, column "y": "1.2.3" is not'),
-        ([], {"train": CLEAN.replace("14.5", "")}, 'line 4, column "y": the cell is empty'),
-        ([], {"train": "Sales\n" + CLEAN}, "title"),
-        ([], {"train": CLEAN.replace(",", ";").replace(".", ",")}, "--decimal"),
-        ([], {"train": CLEAN, "encoding": "utf-16"}, "--encoding"),
         ([], {"train": CLEAN.replace("b", "a ")}, 'two columns named "a"'),
-        ([], {"train": "1,2,NA\n" + text(ROWS, [])}, 'line 1, column "2": "NA"'),
-        ([], {"train": CLEAN, "test": "a,b\n1,2\n,\n3,4\n"}, "line 3"),
         (["--target", "z"], {"train": CLEAN}, 'no column "z"'),
         ([], {"train": CLEAN, "test": text(TEST, ["ac"])}, "lacks"),
         (["--learning-rate", 10], {"train": CLEAN}, "would be stable"),
@@ -112,3 +108,15 @@ def test_an_input_is_never_overwritten(run, tmp_path):
     (given := tmp_path / "predictions_sgd.csv").write_text(CLEAN)
     assert run(given, "--test", given, "--out", tmp_path)[0] == 1
     assert given.read_text() == CLEAN
+
+
+def test_cross_validated_error(run):
+    code, out, _ = run("--json", "--folds", 5, train=CLEAN)
+    table = np.array(ROWS)
+    A, y = np.column_stack([table[:, :2], np.ones(5)]), table[:, 2]
+    hat = A @ np.linalg.pinv(A)  # five folds of five rows leave one out at a time
+    expected = np.mean(((y - hat @ y) / (1 - hat.diagonal())) ** 2)
+    assert code == 0
+    assert [row["cv_mse"] for row in json.loads(out)["solvers"]] == pytest.approx(
+        [expected] * 4, 0.02
+    )

@@ -5,6 +5,7 @@ from functools import partial
 from fastgd.arrays import Floats
 from fastgd.losses import Huber, Quantile, has_kink
 from fastgd.solvers.descent import descend
+from fastgd.solvers.headstart import head_start
 from fastgd.solvers.narrowing import Solver, by_working_sets, directly_or_in_row_space, in_row_space
 from fastgd.solvers.normal import solve_exactly
 from fastgd.solvers.problem import LARGEST_HESSIAN, Goal, Problem, Reports, recentred
@@ -15,7 +16,7 @@ def by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
     """Descend to the optimum. Weights come and go for the columns as stored."""
     problem = _centred(problem)
     centre = problem.source.centre
-    start = recentred(start, centre)
+    start = head_start(problem, recentred(start, centre))
     affordable = problem.is_wide or problem.source.count <= LARGEST_HESSIAN
     if problem.has_few_rows and affordable and not problem.l1:
         reports = directly_or_in_row_space(problem, start, goal, _any_loss)

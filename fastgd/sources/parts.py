@@ -92,6 +92,7 @@ class Parts:
         self._adopt(in_memory(rows, np.zeros(rows.shape[0]), None, intercept, 1))
 
     def _adopt(self, specimen: Memory) -> None:
+        self._latest: tuple[Any, Any] = None, None
         self._specimen, self.is_sparse, self.centre = specimen, specimen.is_sparse, specimen.centre
         self.columns, self.width = specimen.columns, specimen.width
 
@@ -159,7 +160,10 @@ class Parts:
         return self._mean(lambda part: (part.loss(loss, weights),))[0]
 
     def loss_and_gradient(self, loss: AnyLoss, weights: Floats) -> tuple[float, Floats]:
-        return self._mean(lambda part: part.loss_and_gradient(loss, weights))
+        question = type(loss), loss, weights.tobytes()
+        if self._latest[0] != question:  # a round is too dear to repeat
+            self._latest = question, self._mean(lambda part: part.loss_and_gradient(loss, weights))
+        return self._latest[1]
 
     def exact_loss_and_gradient(self, uncentred: Floats) -> tuple[float, Floats]:
         return self._mean(lambda part: part.exact_loss_and_gradient(uncentred))

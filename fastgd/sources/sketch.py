@@ -41,6 +41,15 @@ class Sketch(NamedTuple):
             triangle = lapack.dtpqrt(0, min(8 + size // 32, size), triangle, block, True, True)[0]
         return Sketch(self.shift, triangle)
 
+    def centred(self) -> "Sketch":
+        """Return the same sketch with the means as its shift, which then gives no row away."""
+        shift, triangle = (
+            self.shift + self.triangle[0, 1:] / self.triangle[0, 0],
+            self.triangle.copy(),
+        )
+        triangle[0, 1:] -= (shift - self.shift) * triangle[0, 0]
+        return Sketch(shift, triangle)
+
     def rows(
         self, features: Floats | None = None, offset: Floats | float = 0.0
     ) -> tuple[Floats, Floats]:

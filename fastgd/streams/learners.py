@@ -73,7 +73,7 @@ class Exact(Learner):
         for start in range(0, len(batch.targets), 4096):
             X, targets, weights = batch.cut(start, start + 4096).dense()
             sketch = sketch.plus([targets[:, None], X], weights)
-        return self.but(sketch=tuple(sketch))
+        return self.but(sketch=tuple(sketch.centred()))
 
     def estimate(self, loss: AnyLoss, settings: Settings) -> Estimate:
         assert self.sketch

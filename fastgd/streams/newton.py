@@ -2,7 +2,7 @@
 
 A row's loss is expanded at the weights that it meets. The weights move to the sum's minimum at the
 end of each *stage*, and stages grow with the rows seen, so they do not depend on how rows are
-batched. Early rows met poor weights, so they fade: a row counts in proportion to its number.
+batched. Early rows met poor weights, so they fade, less and less as the weights settle.
 """
 
 import math
@@ -17,6 +17,7 @@ from fastgd.losses import AnyLoss, CappedPoisson, Hinge, Huber, Poisson, Quantil
 from fastgd.penalties import penalty
 from fastgd.settings import Settings
 from fastgd.solvers.faces import penalised_minimum
+from fastgd.solvers.problem import recentred
 from fastgd.streams.learners import Batch, Estimate, Learner
 
 LARGEST = 1024  # weights
@@ -27,7 +28,7 @@ _ROUNDING = 0.25  # the width of a kink's parabola, in typical residuals or in m
 @dataclass
 class Newton(Learner):
     weights: Floats  # of this stage, for the columns minus ``centre``
-    centre: Floats  # the first row
+    centre: Floats  # the columns' means, as of the last stage
     ends: Floats  # each column's least and greatest value
     gradient: Floats  # of the sum, at ``weights``
     hessian: Floats
@@ -108,11 +109,13 @@ class Newton(Learner):
         if isinstance(loss, Quantile):
             return loss.smoothed(_ROUNDING * narrowing * self.scale)
         if isinstance(loss, Poisson):
-            return CappedPoisson(math.log(self.scale) + 1.0)
+            return CappedPoisson(math.log(self.scale) + 4.0)
         return with_threshold(loss, self.scale)
 
     def _next_stage(self, loss: AnyLoss, settings: Settings) -> Self:
-        moved, left = self._moved(settings), ((self.opened + 2) / (self.rows + 2))
+        moved = self._moved(settings)._recentred()
+        fading = min(1.0, math.sqrt(20 * self.weights.size / self.rows))
+        left = ((self.opened + 2) / (self.rows + 2)) ** fading
         scale = self.sizes[0] / self.sizes[1] if self.sizes[1] else self.scale
         return moved.but(
             gradient=left * moved.gradient,
@@ -122,6 +125,23 @@ class Newton(Learner):
             opened=self.rows,
             scale=max(scale, self.scale if isinstance(loss, Poisson) else 0.3 * self.scale, 1e-140),
             sizes=(0.0, 0.0),
+        )
+
+    def _recentred(self) -> Self:
+        (outputs, width), columns = self.weights.shape, len(self.centre)
+        hessian = self.hessian.reshape(outputs, width, outputs, width).copy()
+        sums = np.einsum("kkj->j", hessian[:, -1])
+        if width == columns or not sums[-1]:
+            return self
+        centre = self.centre + sums[:-1] / sums[-1]
+        shift, gradient = np.append(centre - self.centre, 0.0), self.gradient
+        hessian -= hessian[..., -1:] * shift
+        hessian -= hessian[:, -1:] * shift[:, None, None]
+        return self.but(
+            centre=centre,
+            weights=recentred(self.weights, shift[:-1]),
+            gradient=gradient - gradient[:, -1:] * shift,
+            hessian=hessian.reshape(self.hessian.shape),
         )
 
     def _moved(self, settings: Settings) -> Self:

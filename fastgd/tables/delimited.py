@@ -50,7 +50,10 @@ class Delimited(Grid):
                     f"{reading.option('decimal', ',')}"
                 )
         if not (reading.encoding or file.encoding.startswith("utf")):
-            self.notes.append(f"The text was read as {file.encoding}.")
+            self.doubt = (
+                f" The text was read as {file.encoding}. If it is garbled, name its encoding."
+            )
+            self.notes.append(self.doubt.strip())
 
     def split(self, size: int) -> list[Table]:
         return [self] if self._has_long_cells else split(self, size)
@@ -107,7 +110,7 @@ class Delimited(Grid):
             usecols=columns,
             dtype=dict.fromkeys(texts, object) or None,
             decimal=self.decimal or ".",
-            skipinitialspace=True,
+            skipinitialspace=" " in block,  # which slows the parser by half
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=MISSING,

@@ -52,6 +52,7 @@ class Table:
     has_pairs = False  # svmlight's index:value
     fillers: frozenset[int] = frozenset()  # columns that seem to have no name and no cells
     share_read = 0.0
+    doubt = ""  # about the names
     done = -1  # rows up to this place need not be read
 
     def __init__(self, origin: str, names: list[str], reading: Reading) -> None:
@@ -113,7 +114,7 @@ class Table:
                 f"It seems to have no header, so its {len(self.real)} columns are numbered from 0. "
                 f"If it has one, pass {self.reading.option('header', True)}."
             )
-        return ValueError(f"{self.origin} has no column {listed(names)}. {has}")
+        return ValueError(f"{self.origin} has no column {listed(names)}. {has}{self.doubt}")
 
 
 @dataclass

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import io
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
@@ -17,21 +18,12 @@ from pandas.io.common import get_handle, infer_compression
 
 from fastgd.tables.table import Reading, Table
 
-BLOCK = 2**20  # characters: with more, pandas' parser leaves the cache and takes half as long again
+BLOCK = 2**20  # characters: with far more, pandas' parser leaves the cache and slows by half
 LONGEST_LINE = 2**24
+# Short texts fit many code pages, so each further one would take files from these.
 _ENCODINGS = (
-    *(
-        "ascii",
-        "utf-8",
-        "utf-8-sig",
-        "utf-16",
-        "utf-16-le",
-        "utf-16-be",
-        "cp1252",
-        "cp1250",
-        "cp1251",
-    ),
-    *("gb18030", "big5", "cp932", "cp949"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp1251", "gb18030", "big5", "cp932"),
 )
 _DAMAGED = (EOFError, OSError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
@@ -43,12 +35,8 @@ class TextFile:
         self._piped = None if path.is_file() else path.read_bytes()  # a pipe can be read only once
         with self._opened() as (_, stream):
             head = stream.read(BLOCK)
-        found = (
-            reading.encoding
-            or chardet.detect(
-                head, max_bytes=BLOCK, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
-            )["encoding"]
-        )
+        options: Any = {"include_encodings": _ENCODINGS, "no_match_encoding": "utf-8"}
+        found = reading.encoding or chardet.detect(_telling(head), **options)["encoding"]
         self.encoding = "utf-8" if found in (None, "ascii") else codecs.lookup(str(found)).name
 
     def blocks(self, size: int = BLOCK, quoted: bool = False) -> Iterator[str]:
@@ -120,6 +108,18 @@ class TextFile:
                 ) from None
             except _DAMAGED as error:
                 raise ValueError(f"{self.path} cannot be read to its end: {error}") from None
+
+
+def _telling(head: bytes) -> bytes:
+    """Return the cells that are not ASCII. Among numbers, chardet takes half of GBK for Big5."""
+    if 20 * head.count(0) > len(head):  # UTF-16 cannot be cut up by bytes
+        return head
+    cells = (
+        []
+        if head.isascii()
+        else re.split(rb"[,;\t\r\n]", head)[: -1 if len(head) == BLOCK else None]
+    )
+    return b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii())) + b"\n"
 
 
 def split(table: Any, size: int) -> list[Table]:
