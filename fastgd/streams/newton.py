@@ -10,14 +10,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 from scipy.linalg import lapack
 
 from fastgd.arrays import Floats
-from fastgd.losses import AnyLoss, CappedPoisson, Hinge, Huber, Poisson, Quantile, Squared
+from fastgd.losses import AnyLoss, Hinge, Huber, Poisson, Quantile, Squared
 from fastgd.penalties import penalty
 from fastgd.settings import Settings
 from fastgd.solvers.faces import penalised_minimum
+from fastgd.solvers.metrics import inverse_root
 from fastgd.solvers.problem import recentred
+from fastgd.sources.memory import Memory
 from fastgd.streams.learners import Batch, Estimate, Learner
 
 LARGEST = 1024  # weights
@@ -32,11 +35,12 @@ class Newton(Learner):
     ends: Floats  # each column's least and greatest value
     gradient: Floats  # of the sum, at ``weights``
     hessian: Floats
+    root: Floats | None = None  # of the inverse Hessian as this stage opened, for Poisson
     value: float = 0.0
     mass: float = 0.0  # the rows' faded weight
     rows: int = 0
     opened: int = 0  # the rows before this stage
-    scale: float = 1.0  # of the residuals in the last stage; for counts, the largest so far
+    scale: float = 1.0  # of the residuals in the last stage
     sizes: tuple[float, float] = (0.0, 0.0)  # this stage's sum for the next scale, and its weight
 
     @classmethod
@@ -78,13 +82,13 @@ class Newton(Learner):
         )
 
     def _with(self, batch: Batch, loss: AnyLoss, settings: Settings) -> Self:
-        source, smooth = batch.source(settings).centred(self.centre), self._smooth(loss)
-        value, gradient = source.loss_and_gradient(smooth, self.weights)
-        hessian, total = source.hessian(smooth, self.weights, 1.0), source.total
-        sizes = self.sizes
+        source, sizes = batch.source(settings).centred(self.centre), self.sizes
+        total = source.total
         if isinstance(loss, Poisson):
-            sizes = max(sizes[0], batch.targets.max()), 1.0
-        elif isinstance(loss, Huber | Quantile):
+            value, gradient, hessian = self._parabola_of_counts(batch, settings)
+        else:
+            value, gradient, hessian = _parabola(source, self._smooth(loss), self.weights)
+        if isinstance(loss, Huber | Quantile):
             residuals, shares = source.residuals(self.weights)
             tamed = np.average(np.minimum(residuals, 2 * self.scale), weights=shares)
             sizes = sizes[0] + total * float(tamed), sizes[1] + total
@@ -102,14 +106,32 @@ class Newton(Learner):
             sizes=sizes,
         )
 
+    def _parabola_of_counts(self, batch: Batch, settings: Settings) -> tuple[float, Floats, Floats]:
+        """One row far up the exponential would pin the weights for good.
+
+        So expand each at the score that it would have, had it alone been learned (an implicit
+        step). The change in score goes in as one more column, whose weight is then set to 0.
+        """
+        rows = np.ones((len(batch.targets), self.weights.size))
+        rows[:, : len(self.centre)] = batch.X - self.centre
+        reach = 10.0 if self.root is None else np.square(rows @ self.root).sum(axis=1)
+        reach = np.clip(reach * (1.0 if batch.weights is None else batch.weights), 1e-100, 10.0)
+        scores, pulled = rows @ self.weights[0], reach * batch.targets
+        pushed = special.wrightomega(np.log(reach) + scores + pulled)
+        change = np.where(pushed > 1, np.log(pushed / reach) - scores, pulled - pushed)
+        source = batch._replace(X=np.column_stack([rows, change])).source(
+            settings._replace(intercept=False)
+        )
+        value, gradient, hessian = _parabola(source, Poisson(), np.append(self.weights, 1.0)[None])
+        value += 0.5 * hessian[-1, -1] - gradient[0, -1]
+        return value, gradient[:, :-1] - hessian[-1, :-1], hessian[:-1, :-1]
+
     def _smooth(self, loss: AnyLoss) -> Any:
         narrowing = min(1.0, (1000 / (self.opened + 1)) ** 0.2)
         if isinstance(loss, Hinge):
             return loss.smoothed(_ROUNDING * narrowing)
         if isinstance(loss, Quantile):
             return loss.smoothed(_ROUNDING * narrowing * self.scale)
-        if isinstance(loss, Poisson):
-            return CappedPoisson(math.log(self.scale) + 4.0)
         return with_threshold(loss, self.scale)
 
     def _next_stage(self, loss: AnyLoss, settings: Settings) -> Self:
@@ -122,8 +144,11 @@ class Newton(Learner):
             hessian=left * moved.hessian,
             value=left * moved.value,
             mass=left * moved.mass,
+            root=inverse_root(left * moved._damped(), np.ones(moved.weights.size, bool))
+            if isinstance(loss, Poisson)
+            else None,
             opened=self.rows,
-            scale=max(scale, self.scale if isinstance(loss, Poisson) else 0.3 * self.scale, 1e-140),
+            scale=max(scale, 0.3 * self.scale, 1e-140),
             sizes=(0.0, 0.0),
         )
 
@@ -149,8 +174,8 @@ class Newton(Learner):
         (outputs, width), columns = self.weights.shape, len(self.centre)
         penalised = np.tile(np.arange(width) < columns, outputs) * self.mass
         start, l2 = self.weights.ravel(), settings.l2 * penalised
-        damped = self.hessian + np.kron(np.eye(outputs), self._damping())
-        np.einsum("ii->i", damped)[...] += l2 + 1e-12 * damped.diagonal() + 1e-300
+        damped = self._damped()
+        np.einsum("ii->i", damped)[...] += l2
         slope = self.gradient.ravel() + l2 * start
         if settings.l1:
             move = penalised_minimum(damped, settings.l1 * penalised, start, slope)[0] - start
@@ -164,8 +189,8 @@ class Newton(Learner):
             value=self.value + float(move @ (self.gradient.ravel() + 0.5 * change)),
         )
 
-    def _damping(self) -> Floats:
-        """Return what resists a move. It does not depend on the columns' units or offsets."""
+    def _damped(self) -> Floats:
+        """Return the Hessian plus a resistance to moves, which no column's unit or offset sways."""
         (outputs, width), columns = self.weights.shape, len(self.centre)
         block = (
             np.einsum("kikj->ij", self.hessian.reshape(outputs, width, outputs, width)) / outputs
@@ -184,7 +209,14 @@ class Newton(Learner):
             * np.ptp(self.ends, axis=0) ** 2
         )
         out[:columns, :columns] += np.diag(few + rare)
+        out = self.hessian + np.kron(np.eye(outputs), out)
+        np.einsum("ii->i", out)[...] += 1e-12 * out.diagonal() + 1e-300
         return out
+
+
+def _parabola(source: Memory, loss: AnyLoss, weights: Floats) -> tuple[float, Floats, Floats]:
+    """Return the mean loss's value, gradient and Hessian, made so steep as never to go below 0."""
+    return *source.loss_and_gradient(loss, weights), source.hessian(loss, weights, 1.0)
 
 
 def first_intercept(loss: AnyLoss, target: float) -> float:
