@@ -10,6 +10,7 @@ import numpy as np
 
 from fastgd import storage
 from fastgd.data import Data
+from fastgd.losses import Squared
 from fastgd.model import Model
 from fastgd.settings import Settings
 
@@ -31,11 +32,12 @@ class Checkpoint:
         """Return the state that was saved in this phase, if any."""
         if not self.path.exists():
             return None
-        saved = storage.read(self.path)
+        try:
+            saved = storage.read(self.path)
+        except ValueError:
+            saved = None
         if not isinstance(saved, tuple):
-            raise ValueError(
-                f"{self.path} is a finished model, not a checkpoint. Choose another name."
-            )
+            raise ValueError(f"{self.path} exists, and is not a checkpoint. Choose another name.")
         if saved[0] != self.job or (saved[1] == phase and saved[2] != self.inputs):
             raise ValueError(
                 f"{self.path} is the checkpoint of a fit with other data or options. "
@@ -60,7 +62,10 @@ class Checkpoint:
 def with_checkpoints(data: Data, settings: Settings, train: Callable[[Settings], Model]) -> Model:
     """Train from the last epoch that was saved, if any. The file goes once the fit has ended."""
     source = data.source
-    marks = [f"{value:.6g}" for value in (*data.baseline(), *data.source.ordinary_sizes()[:20])]
+    with np.errstate(all="ignore"):  # a sum that depends on every cell, and on which row it is in
+        probe = np.cos(np.arange(source.width))[None]
+        value, gradient = source.loss_and_gradient(Squared(), 1e-3 * probe)
+    marks = [f"{mark:.9g}" for mark in (value, *gradient[0, :50], gradient.sum())]
     checkpoint = Checkpoint(settings, source.count, source.columns, data.names, marks)
     earlier: Model | None = checkpoint.restored("epochs")
 

@@ -115,14 +115,14 @@ def _beside(X: Any, values: Any, name: str) -> list[Any]:
 
 def _from_tables(first: Table, tables: list[Any], y: Any, weight: Any, settings: Settings) -> Data:
     """Each part is surveyed alone. Once the surveys are merged, each finishes its own rows."""
-    date_formats: dict[str, str] = {}
+    revised: dict[str, str] = {}
     while True:
-        blank = Survey(first, y, weight, date_formats)
+        blank = Survey(first, y, weight, revised)
         keeper = Cluster(tables).converted(functools.partial(_surveyed, blank, settings.loss))
         try:
             survey = keeper.fold(lambda part: part[0], or_either(Survey.merged))
         except Reread as reread:
-            date_formats.update([reread.args])
+            revised.update([reread.args])
             continue
         finish = functools.partial(_finished, survey.schema(), survey.target_levels())
         return tabular.from_compact_parts(keeper.converted(finish), survey, settings)

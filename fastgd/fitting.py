@@ -12,7 +12,7 @@ from fastgd.data import Data
 from fastgd.errors import CollinearityWarning, ConvergenceWarning
 from fastgd.losses import Huber
 from fastgd.model import Model
-from fastgd.schema import Schema
+from fastgd.schema import Schema, listed
 from fastgd.settings import Settings
 from fastgd.solvers import loop, routes
 from fastgd.solvers.problem import NotFinite, Problem
@@ -97,7 +97,10 @@ def _train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
             "The objective overflows. Pass a smaller init, or change the units."
         ) from None
     _warn(outcome, tol, data)
-    return to_model(outcome)
+    model = to_model(outcome)
+    if data.schema and not (problem.l2 or problem.l1) and model.status == "converged":
+        _warn_of_pure_levels(model, data.schema)
+    return model
 
 
 def _centre_levels(coef: Floats, bias: Floats, schema: Schema) -> None:
@@ -112,18 +115,28 @@ def _centre_levels(coef: Floats, bias: Floats, schema: Schema) -> None:
             bias += mean
 
 
+def _warn_of_pure_levels(model: Model, schema: Schema) -> None:
+    sizes, names = np.abs(np.atleast_2d(model.coef)).max(axis=0), model.feature_names or []
+    spans = (range(span.start, span.stop) for column, span in schema.spans() if column.levels)
+    pure = [names[index] for span in spans for index in span if sizes[index] > 12]
+    if pure and model.loss in ("logistic", "poisson"):
+        warnings.warn(
+            f"The rows of {listed(pure)} lack a class, or count only 0. So their coefficients are "
+            "as good as infinite, and the model overconfident. A penalty cures that: l2=1e-4.",
+            stacklevel=5,
+        )
+
+
 def _warn(outcome: loop.Outcome, tol: float | None, data: Data) -> None:
     names, schema = data.names, data.schema
     dependent = [] if data.may_be_collinear else list(outcome.report.dependent)
     for column, span in schema.spans() if schema else ():  # indicators always sum to 1
         dependent = [i for i in dependent if not (column.levels and span.start <= i < span.stop)]
     if dependent:
-        listed = ", ".join(faults.label(index, names) for index in dependent[:20])
+        shown = ", ".join(faults.label(index, names) for index in dependent[:20])
         more = f" and {len(dependent) - 20} more" if len(dependent) > 20 else ""
         subject = (
-            f"Columns {listed}{more} are"
-            if dependent[1:]
-            else f"Column {listed} and some others are"
+            f"Columns {shown}{more} are" if dependent[1:] else f"Column {shown} and some others are"
         )
         warnings.warn(
             f"{subject} collinear, so their coefficients are not unique. The "

@@ -16,6 +16,14 @@ def is_frame(value: Any) -> bool:
     return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
+def is_on_device(value: Any) -> bool:
+    """Return whether ``value`` is on a GPU. A frame would take these names for columns."""
+    kind = type(value)
+    if kind.__module__.startswith("cupy"):
+        return True
+    return value.is_cuda if hasattr(kind, "is_cuda") else hasattr(kind, "__cuda_array_interface__")
+
+
 def is_dask(value: Any) -> bool:
     return hasattr(type(value), "__dask_graph__")
 
@@ -49,7 +57,11 @@ def matrix(X: Any, name: str = "X") -> tuple[Array, list[Any] | None]:
         return canonical(X, name), None
     X = _array(X, name)
     if X.ndim != 2:
-        hint = f" For one feature, pass {name}.reshape(-1, 1)." if X.ndim == 1 else ""
+        hints = (
+            " Pass an array, a pandas frame or a path.",
+            f" For one feature, pass {name}.reshape(-1, 1).",
+        )
+        hint = hints[X.ndim] if X.ndim < 2 else ""
         raise ValueError(f"{name} must have rows and columns, but its shape is {X.shape}.{hint}")
     return _numbers(X, name), names
 

@@ -55,24 +55,6 @@ class Poisson(NamedTuple):
         return exp(prediction)
 
 
-class CappedPoisson(NamedTuple):
-    """Poisson, continued by a parabola above ``cap``, so that no wild row can swamp a stream."""
-
-    cap: float
-
-    def value(self, prediction: float, target: float) -> float:
-        inside = min(prediction, self.cap)
-        mean, beyond = exp(inside), prediction - inside
-        deviance = mean - target - target * (inside - log(max(target, 1e-300), 0.0))
-        return max(deviance, 0.0) + beyond * (mean - target + 0.5 * mean * beyond)
-
-    def derivative(self, prediction: float, target: float) -> float:
-        return exp(min(prediction, self.cap)) * (1.0 + max(prediction - self.cap, 0.0)) - target
-
-    def curvature(self, prediction: float, target: float) -> float:
-        return exp(min(prediction, self.cap))
-
-
 class Huber(NamedTuple):
     """Half the squared residual within ``delta`` of the target, and linear beyond it."""
 
@@ -166,16 +148,7 @@ class Softmax(NamedTuple):
 
 
 AnyLoss = (
-    Squared
-    | Logistic
-    | Poisson
-    | CappedPoisson
-    | Huber
-    | SquaredHinge
-    | Quantile
-    | Hinge
-    | RoundedKink
-    | Softmax
+    Squared | Logistic | Poisson | Huber | SquaredHinge | Quantile | Hinge | RoundedKink | Softmax
 )
 
 

@@ -51,8 +51,8 @@ class Model:
 
         ``X`` may be a file. ``reading`` takes the keywords of ``fit`` that say how one is written.
         """
-        if type(X) is not np.ndarray and inputs.is_dask(X):
-            return self._lazily(self.predict, X)
+        if type(X) is not np.ndarray and _is_elsewhere(X):
+            return self._elsewhere("predict", X)
         return self.from_scores(self.decision_function(X, **reading))
 
     def from_scores(self, scores: Floats, labels: bool = True) -> Array:
@@ -68,9 +68,12 @@ class Model:
             raise ValueError(
                 f'Only loss="logistic" gives probabilities, and this is {self.loss!r}.'
             )
-        if inputs.is_dask(X):
-            return self._lazily(self.predict_proba, X)
-        scores = self.decision_function(X, **reading)
+        if _is_elsewhere(X):
+            return self._elsewhere("predict_proba", X)
+        return self.probabilities(self.decision_function(X, **reading))
+
+    @staticmethod
+    def probabilities(scores: Floats) -> Floats:
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros_like(scores), scores])
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -87,8 +90,8 @@ class Model:
             score = float(np.vdot(X, self.coef)) + self.intercept  # one row, without the overheads
             if math.isfinite(score):
                 return np.array([score])
-        if inputs.is_dask(X):
-            return self._lazily(self.decision_function, X)
+        if _is_elsewhere(X):
+            return self._elsewhere("decision_function", X)
         if inputs.is_path(X) or (self.schema and inputs.is_frame(X)):
             from fastgd.tables import scoring
 
@@ -122,10 +125,16 @@ class Model:
 
         storage.save(self, path)
 
-    def _lazily(self, method: Any, X: Any) -> Any:
+    def _elsewhere(self, method: str, X: Any) -> Any:
+        """Predict on Dask's workers or on a GPU, and leave the result there."""
+        if not inputs.is_dask(X):
+            from fastgd.gpu.predicting import predicted
+
+            return predicted(self, method, X)
         from fastgd.clusters import lazily
 
-        return lazily(method, X, method(np.empty((0, self.coef.shape[-1]))))
+        function = getattr(self, method)
+        return lazily(function, X, function(np.empty((0, self.coef.shape[-1]))))
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f", classes={len(self.classes)}"
@@ -134,3 +143,7 @@ class Model:
             f"{classes}, status={self.status!r}, epochs={self.epochs}, "
             f"objective={self.objective:.8g})"
         )
+
+
+def _is_elsewhere(X: Any) -> bool:
+    return inputs.is_dask(X) or inputs.is_on_device(X)

@@ -1,10 +1,12 @@
 """Pictures of fits. They are drawn without pyplot, so they need no screen and keep no state."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -134,5 +136,14 @@ def _short(label: object) -> str:
 def _panels(path: Path, count: int) -> Iterator[list[Axes]]:
     figure = Figure(figsize=(5.6 * count, 4.2), layout="constrained")
     yield [figure.add_subplot(1, count, index + 1) for index in range(count)]
-    with replacing(path) as file:
+    with (
+        replacing(path) as file,
+        warnings.catch_warnings(record=True) as caught,
+        rc_context({"svg.fonttype": "none"}),
+    ):
         figure.savefig(file, format=require_format(Path(path)), dpi=120)
+    if any("Glyph" in str(warning.message) for warning in caught) and Path(path).suffix != ".svg":
+        warnings.warn(
+            "Matplotlib's font lacks some of the characters. An SVG leaves them to its viewer.",
+            stacklevel=1,
+        )

@@ -18,7 +18,7 @@ _LEFT_OUT = {
 
 @dataclass
 class Column:
-    """One column of the table. The kinds "number", "boolean", "date" and "text" give features."""
+    """One column of the table. The kinds that are not left out, above, give features."""
 
     name: str
     kind: str
@@ -44,6 +44,7 @@ class Column:
         what = {
             "number": "a number",
             "boolean": "true or false, as 1 or 0",
+            "duration": "a duration, as days",
             "date": f"a date ({self.date_format}), as days since 1970",
             "text": f"text, as {len(self.levels):,} indicators",
         }[self.kind]
@@ -62,6 +63,7 @@ class Schema:
     skipped: int = 0  # for lack of a target
     missing: list[str] = field(default_factory=list)  # the user's own marks of an empty cell
     indices: tuple[int, int] | None = None  # the range of an svmlight file's features
+    decimal: str | None = None  # for new files that do not show their own
     notes: list[str] = field(default_factory=list)  # on how the file was read
 
     @cached_property

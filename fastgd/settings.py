@@ -48,6 +48,7 @@ class Settings(NamedTuple):
     callback: Callable[[Model], Any] | None
     progress: bool | None
     threads: int
+    device: str | None
     memory: int | None
     checkpoint: Any
     reading: dict[str, Any]
@@ -72,7 +73,6 @@ class Settings(NamedTuple):
 
 def checked(keywords: dict[str, Any]) -> Settings:
     given = SimpleNamespace(**keywords)
-    options.choice("cpu" if given.device is None else given.device, "device", ["cpu"])
     if not (given.callback is None or callable(given.callback)):
         raise TypeError(f"callback must be a function, not {given.callback!r}.")
     pair = given.validation
@@ -117,6 +117,7 @@ def checked(keywords: dict[str, Any]) -> Settings:
         callback=given.callback,
         progress=optional(options.flag, "progress"),
         threads=optional(options.whole, "threads") or available(),
+        device=given.device and options.choice(given.device, "device", ("cpu", "cuda")),
         memory=optional(options.size, "memory"),
         checkpoint=given.checkpoint and Path(given.checkpoint),
         reading={name: keywords[name] for name in READING if keywords[name] is not None},

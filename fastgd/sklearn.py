@@ -1,6 +1,7 @@
 """Estimators for scikit-learn. Their parameters are the keywords of ``fastgd.fit``."""
 
-from dataclasses import dataclass
+import operator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -46,12 +47,16 @@ class _Estimator(BaseEstimator):
 
     if TYPE_CHECKING:
         _result: Any = None  # a Model, or a Stream
+        _streaming: Any = None  # the stream's keywords
 
     @property
     def model_(self) -> Model:
         if (result := vars(self).get("_result")) is None:
             check_is_fitted(self)
-        return result if isinstance(result, Model) else self._result.model
+        model = result if isinstance(result, Model) else self._result.model
+        if model.feature_names is None and "feature_names_in_" in vars(self):
+            model.feature_names = self.feature_names_in_.tolist()
+        return model
 
     @property
     def n_iter_(self) -> int:
@@ -63,7 +68,7 @@ class _Estimator(BaseEstimator):
         return tags
 
     def _keywords(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _Estimator.__dataclass_fields__}
+        return dict(zip(_NAMES, _values(self), strict=True))
 
     def _checked(self, X: Any, *y: Any, reset: bool = False, **options: Any) -> Any:
         """fastgd finds NaN and infinity itself, without a pass of their own."""
@@ -85,8 +90,16 @@ class _Estimator(BaseEstimator):
         """Return the stream for ``partial_fit``. After ``fit``, it starts from that model."""
         result = vars(self).get("_result")
         if result is None or isinstance(result, Model):
-            return fastgd.Stream(**self._keywords() | ({"init": result} if result else {}))
-        return result
+            start = {"init": result} if result else {}
+        elif all(
+            a is b or (np.isscalar(a) and a == b)
+            for a, b in zip(self._streaming, _values(self), strict=True)
+        ):
+            return result
+        else:  # after set_params
+            start = {"init": result.model}
+        stream, self._streaming = fastgd.Stream(**self._keywords() | start), _values(self)
+        return stream
 
     def _rows(self, X: Any, y: Any, **options: Any) -> tuple[Any, Any]:
         """Check the rows for ``partial_fit``. A stream checks plain arrays itself, and faster."""
@@ -95,6 +108,10 @@ class _Estimator(BaseEstimator):
         if type(y) is np.ndarray and y.ndim == 1 and type(X) is np.ndarray:
             return self._checked(X), y
         return self._checked(X, y, **options)
+
+
+_NAMES = list(_Estimator.__dataclass_fields__)
+_values = operator.attrgetter(*_NAMES)
 
 
 class GDRegressor(RegressorMixin, _Estimator):
@@ -215,7 +232,11 @@ def _against_the_rest(X: Any, y: Array, classes: Array, keywords: dict[str, Any]
     if len(classes) < 3:
         return fastgd.fit(X, y, **keywords)
     models = []
-    for label in classes:
+    init = keywords["init"]
+    for number, label in enumerate(classes):
+        if isinstance(init, Model):
+            line = {"coef": init.coef[number], "intercept": np.take(init.intercept, number)}
+            keywords["init"] = replace(init, classes=np.array([False, True]), **line)
         keywords["validation"] = pair and (pair[0], np.equal(pair[1], label))
         models.append(fastgd.fit(X, y == label, **keywords))
     model = max(models, key=lambda model: (model.status != "converged", model.epochs))

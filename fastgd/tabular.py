@@ -31,17 +31,17 @@ def from_tables(X: Any, y: Any, weight: Any, settings: Settings, cleanup: ExitSt
     X, y = as_column(X, y, "y")
     X, weight = as_column(X, weight, "sample_weight")
     tables = opening.tables(X, opening.reading_from(settings.reading, settings.threads))
-    date_formats: dict[str, str] = {}
+    revised: dict[str, str] = {}
     may_sketch = settings.needs_only_moments and not tables[0].has_pairs
     while True:
-        survey = Survey(tables[0], y, weight, date_formats)
+        survey = Survey(tables[0], y, weight, revised)
         try:
             with ExitStack() as attempt:
                 found = _Intake(tables, survey, settings, attempt).data(may_sketch)
                 cleanup.push(attempt.pop_all())
                 return found
         except Reread as reread:
-            date_formats.update([reread.args])
+            revised.update([reread.args])
         except Unsketchable:
             may_sketch = False
         if settings.checkpoint:

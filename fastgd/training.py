@@ -40,7 +40,7 @@ def fit(
     callback: Callable[[Model], Any] | None = None,
     progress: bool | None = None,
     threads: int | None = None,
-    device: Literal["cpu"] | None = None,
+    device: Literal["cpu", "cuda"] | None = None,
     memory: int | str | None = None,
     checkpoint: Any = None,
     drop: Any = None,
@@ -85,7 +85,7 @@ def fit(
         callback: Called with the Model after each epoch. Returning True stops the fit.
         progress: Whether to show a bar. By default, for long fits on a terminal or in a notebook.
         threads: How many cores to use; by default all. It never changes the result.
-        device: Where to compute, "cpu".
+        device: Where to compute, "cpu" or "cuda". By default, where X is.
         memory: What the data may take, such as "300MB". Beyond it, rows are read a part at a time.
             By default, half of the machine's.
         checkpoint: A file that keeps the fit's progress. If it is killed, the same call goes on.
@@ -115,8 +115,20 @@ def prepared(
     X: Any, y: Any, sample_weight: Any, settings: Settings, cleanup: ExitStack, remote: bool = False
 ) -> tuple[data.Data, Memory | None]:
     """Return the training data, and any rows to validate on. ``remote`` has Dask read files."""
-    pair = settings.validation
-    if remote or inputs.is_dask(X):
+    pair: Any = settings.validation
+    on_device = inputs.is_on_device(X)
+    on_gpu = settings.device == "cuda" or (on_device and settings.device is None)
+    if on_gpu:
+        from fastgd.gpu import arrays, intake
+
+        intake.require_suitable(settings)
+        cleanup.enter_context(arrays.card_of(X))
+    else:
+        X, y, sample_weight = map(_on_host, (X, y, sample_weight))
+    pair = pair and [_on_host(each) for each in pair]
+    if on_gpu and on_device:
+        found = intake.from_device(X, y, sample_weight, settings)
+    elif remote or inputs.is_dask(X):
         from fastgd import clusters
 
         read = clusters.from_files if remote else clusters.from_dask
@@ -132,6 +144,8 @@ def prepared(
         found = partitioned.from_slices(X, y, sample_weight, settings)
     else:
         found = data.from_arrays(X, y, sample_weight, settings)
+    if on_gpu and not on_device:
+        found = intake.moved(found)
     if found.schema is None:
         for name in settings.reading:
             raise TypeError(f"{name} is for a frame or a file, and X is neither.")
@@ -139,6 +153,14 @@ def prepared(
     from fastgd import tabular
 
     return found, pair and tabular.held_out(pair[0], pair[1], found, settings)
+
+
+def _on_host(values: Any) -> Any:
+    if type(values) is np.ndarray or not inputs.is_on_device(values):
+        return values
+    from fastgd.gpu import arrays
+
+    return arrays.on_host(arrays.on_device(values))
 
 
 def _is_too_large(X: Any, settings: Settings) -> bool:

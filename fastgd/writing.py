@@ -12,8 +12,9 @@ from typing import IO, Any
 def replacing(destination: Any) -> Iterator[IO[bytes]]:
     """Yield a file that takes the place of ``destination`` once it is complete and on the disk."""
     path = Path(destination).expanduser()
-    if path.exists() and not path.is_file():  # a pipe or a device
-        with path.open("wb") as stream:
+    is_redirected = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    if is_redirected or (path.exists() and not path.is_file()):  # or a pipe, or a device
+        with path.open("ab") as stream:
             yield stream
         return
     path = path.resolve()

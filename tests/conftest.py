@@ -1,7 +1,9 @@
 import os
+import shutil
 
 # Test workers run side by side, so BLAS threads would only fight for the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "0" if shutil.which("nvidia-smi") else "1")
 
 import numpy as np
 import pytest

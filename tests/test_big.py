@@ -220,3 +220,31 @@ def test_a_killed_command_resumes_and_leaves_nothing(folder, tmp_path_factory):
     )
     assert_array_equal(model.coef, expected.coef)
     assert model.epochs == 60 and not (work / "c").exists()
+
+
+def test_sorted_levels_that_look_like_numbers_at_first():
+    frame = awkward().assign(
+        city=np.repeat(["1", "A", "B"], 1000), band=np.repeat(["false", "true", "unknown"], 1000)
+    )
+    model = fastgd.fit(frame, "band", l2=1.0, memory=SMALL)
+    assert model.schema.used[2].levels == ["1", "A", "B"] and len(model.classes) == 3
+
+
+def test_many_levels_stay_within_the_budget(random, monkeypatch):
+    monkeypatch.setattr(frames, "_CELLS", 2**16)
+    frame = pd.DataFrame({"k": random.integers(300, size=100_000), "y": random.random(100_000)})
+    fastgd.fit(frame[:9000], "y", text="k", memory=SMALL)
+    tracemalloc.start()
+    fastgd.fit(frame, "y", text="k", memory="2MB")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3e7
+
+
+def test_a_checkpoint_knows_its_data(table, tmp_path):
+    (X, y), keywords = table, {"learning_rate": 0.01, "checkpoint": tmp_path / "c"}
+    with pytest.raises(ZeroDivisionError):
+        fastgd.fit(X, y, callback=lambda model: 1 / (model.epochs - 3), **keywords)
+    for rows in ((-X, y), (X, y[::-1])):
+        with pytest.raises(ValueError, match="other data"):
+            fastgd.fit(*rows, **keywords)

@@ -105,6 +105,7 @@ def test_a_model_of_arrays(run, table):
         ("fit train.csv --learning-rate 5", "diverged"),
         ("fit train.csv --model ./train.csv", "overwritten"),
         ("fit train.csv --model a.png --plot a.png", "overwritten"),
+        ("fit train.csv --model new.csv", "a table's name"),
         ("fit train.csv --model no/m", "No such file"),
         ("fit train.csv --plot a.txt", ".png"),
         ("fit train.csv --encoding klingon", "encoding"),

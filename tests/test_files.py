@@ -63,6 +63,7 @@ FORMS = {
     "title": "Houses sold, 2020\n\n" + CLEAN,
     "padded title": "Houses,,,,,,\nRows,80,,,,,\n,,,,,,\n" + CLEAN,
     "title, no header": "|1x3 Cross validator\n" + csv_of(header=False),
+    "NumPy's header": "# " + CLEAN,
     "sep line": "sep=;\n" + csv_of(sep=";"),
     "empty rows": with_line(9, "", with_line(30, ",,,,,,")) + ",,,,,,\n\n",
     "empty columns": "\n".join(f",{line},," for line in CLEAN.splitlines()),
@@ -168,6 +169,9 @@ def test_own_marks_for_gaps_are_remembered(saved):
         (CLEAN.replace("rooms", "area "), 'two columns named "area"'),
         ("a;price\n1,234;5\n2,345;6\n", "decimal"),
         ("1.5,x,3\n2.5,1,4\n3.5,2,4\n4.5,7,1\n", "no header"),
+        ("a,price\n" + "".join(f"{i % 3},{i},7\n" for i in range(9)), "header names 2"),
+        ("a,price\n" + "".join(f"{i},{2 * i}\n" for i in range(9)) + "36,72\n", "totals"),
+        ("a,price\n" + "x,no\ny,yes\n" * 5 + "a,price\nx,no\n", "line 12: it repeats the header"),
         ("a,price\n", "no rows"),
         ("\n\n", "no rows"),
     ],
@@ -258,3 +262,44 @@ def test_public_files_fit_as_they_are(data, name, target, keywords, rows, object
     model = fastgd.fit(data / name, target, **keywords)
     assert (model.status, model.schema.rows) == ("converged", rows)
     assert objective is None or model.objective == pytest.approx(objective, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "header", ["2010,2015,2020", "400,450,500", "0,1,2", "Saved,2024-01-01,1\na,b,c"]
+)
+def test_unusual_headers(saved, random, header):
+    rows = "".join(f"{a},{b},{c}\n" for a, b, c in random.integers(0, 30, (30, 3)) * [1, 2, 3])
+    assert fastgd.fit(saved(f"{header}\n{rows}"), -1).schema.rows == 30
+
+
+def test_new_files_are_read_as_the_fitted_one_was(saved):
+    model = fastgd.fit(saved("area;price\n1.000;1,5\n2.000;2,5\n3.000;3,5\n"), -1)
+    for text in ("1.100\n2.100", "1 100\n2 100", "1100,0\n2100,0"):
+        assert_allclose(model.predict(saved(f"area\n{text}\nNA\n", name="new")), [1.6, 2.6, 2.5])
+    model = fastgd.fit(saved("c,s,y\n" + "red,S,1\nblue,S,2\nred,M,4\n" * 2), -1)
+    assert_allclose(model.predict(saved("red,S\nblue,M\n", name="new")), [1, 5])
+
+
+def test_the_last_column_is_the_last_with_a_name(saved):
+    text = "a,y,\n" + "".join(f"{i},{2 * i},{'check' * (i == 3)}\n" for i in range(9))
+    assert fastgd.fit(saved(text), -1).schema.named("target") == "y"
+
+
+def test_stray_quotes_are_noted(saved):
+    text = CLEAN.replace("H00003", '"H3').replace("H00006", 'H6"')
+    assert "stray quote" in str(fastgd.fit(saved(text), -1).schema)
+
+
+def test_two_digit_years():
+    assert_allclose(
+        spelling.dates(["01/01/69", "01/01/68", "01/01/49"], "%d/%m/%y"), [-365, -731, 28855]
+    )
+
+
+def test_a_workbooks_errors(tmp_path):
+    for cell in ("#N/A", "#DIV/0!"):
+        FRAME.assign(rooms=FRAME.rooms.astype(object).fillna(cell)).to_excel(
+            path := tmp_path / "a.xlsx"
+        )
+        with contextlib.nullcontext() if cell == "#N/A" else pytest.raises(ValueError, match=cell):
+            assert_allclose(fastgd.fit(path, "price").predict(FRAME), least_squares(FRAME))

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model, svm
@@ -84,3 +85,11 @@ def test_partial_fit(table):
         classifier.partial_fit(X[rows], y[rows] > 2, classes=[False, True])
     assert_allclose(regressor.coef_, linear_model.LinearRegression().fit(X, y).coef_)
     assert_allclose(classifier.coef_, GDClassifier(l2=0.1).fit(X, y > 2).coef_, atol=0.15)
+    assert abs(regressor.set_params(l2=1e6).partial_fit(X, y).coef_).max() < 1e-3
+
+
+def test_the_model_keeps_names_and_gives_a_warm_start(table):
+    X, y = pd.DataFrame(table[0], columns=list("abcde")), np.digitize(table[1], [0, 4])
+    first = GDClassifier(loss="squared_hinge").fit(X, y)
+    assert_array_equal(first.model_.predict(X.iloc[:, ::-1]), first.predict(X))
+    assert GDClassifier(loss="squared_hinge", init=first.model_).fit(X, y).n_iter_ < first.n_iter_

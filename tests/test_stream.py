@@ -227,3 +227,22 @@ def test_a_batch_that_diverges_is_rejected(table):
         with pytest.raises(fastgd.DivergenceError):
             stream.update(*rows)
     assert_array_equal(stream.model.coef, before)
+
+
+@pytest.mark.parametrize("loss", ["squared", "huber"])
+def test_wide_dense_rows_with_offsets_and_a_wild_first_target(random, loss):
+    X = random.normal(size=(8000, 1030))
+    y = 500 + X @ random.normal(size=1030) / 32 + 0.3 * random.normal(size=8000)
+    X, spoiled = X + 3, np.append(600, y[1:])
+    model = fed(X, spoiled, 8000, loss=loss).model
+    assert np.mean((model.predict(X) - y) ** 2) < 0.15
+    assert_allclose(fed(X, spoiled, 100, loss=loss).model.coef, model.coef, atol=1e-6)
+
+
+def test_a_wild_first_row_fades(random):
+    X = random.normal(size=(10_000, 5))
+    y = X @ np.arange(5) + random.normal(size=10_000)
+    model = Stream(loss="huber").update(X, np.append(1e8, y[1:])).model
+    assert_allclose(model.coef, np.arange(5), atol=0.05)
+    X[0, 4] = 9999 * np.sign(y[0])
+    assert excess(Stream(loss="logistic").update(X, y > 0).model, X, y > 0) < 0.01

@@ -137,6 +137,9 @@ def test_validation_and_init_take_tables():
         ({"area": [f"{i} kg" for i in range(80)]}, {}, "Remove the unit"),
         ({"area": ["$5", "€5"] * 40}, {}, "another currency"),
         ({"sold": ["01/02/2020", "03/04/2020"] * 40}, {}, "date_format='%d/%m/%Y'"),
+        ({"garden": ["true", "false"] * 39 + ["ture", "true"]}, {}, '"ture" is not true or false'),
+        ({"area": [f"USD {i}.50" for i in range(80)]}, {}, "Remove the unit"),
+        ({"price": [f"p{i}" for i in range(80)]}, {}, "different text in most rows"),
         ({"price": np.nan}, {}, "no rows with a value"),
         ({"price": ["a", "b"] * 40}, {"loss": "squared"}, "holds text"),
         ({}, {"loss": "poisson"}, 'column "price": it is negative'),
@@ -148,3 +151,28 @@ def test_validation_and_init_take_tables():
 def test_mistakes_name_their_place(change, keywords, message):
     with pytest.raises(ValueError, match=message):
         fastgd.fit(houses().assign(**change), "price", **keywords)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_levels_that_lack_a_class_stay_finite(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"city": random.zipf(1.5, 5000) % 400, "x": random.normal(size=5000)})
+    with pytest.warns(UserWarning, match="lack a class.*l2"):
+        model = fastgd.fit(frame.assign(y=random.choice(list("abcd"), 5000)), "y", text="city")
+    assert model.status == "converged" and abs(model.coef).max() < 1000
+    assert abs(model.intercept).max() < 1
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ([f"{2000 + i // 12}-{i % 12 + 1:02}" for i in range(80)], "date"),
+        (pd.to_timedelta(np.arange(80), "h"), "duration"),
+        (["1.2.10", "1.3.11"] * 40, "text"),
+        (["true", "false", "unknown", "true"] * 20, "text"),
+        ([f"PC {i}" if i % 4 == 0 else str(i) for i in range(80)], "identifier"),
+        (["1,20,000.5", "$1,100"] * 40, "number"),
+    ],
+)
+def test_kinds(values, kind):
+    assert kinds(fastgd.fit(houses().assign(id=values), "price", decimal="."))["id"] == kind

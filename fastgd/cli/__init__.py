@@ -27,8 +27,8 @@ def main(arguments: list[str] | None = None) -> int:
         _say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except (ValueError, TypeError, ImportError, DivergenceError) as error:
         _say(str(error))
-    except MemoryError:
-        _say("out of memory.")
+    except MemoryError as error:
+        _say(f"out of memory. {error}")
     except KeyboardInterrupt:
         return 130
     return 1

@@ -89,6 +89,7 @@ def _fit(command: argparse.ArgumentParser) -> None:
     )
     add("--validation", type=Path, metavar="FILE", help="stop once the loss on it stops falling")
     add("--patience", type=int, metavar="N", help="epochs to wait for that (default: 5)")
+    add("--device", choices=("cpu", "cuda"), help="where to compute (default: cpu)")
     add("--threads", type=int, metavar="N", help="(default: all cores)")
     add(
         "--progress",

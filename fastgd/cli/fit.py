@@ -16,7 +16,7 @@ from fastgd.tables.frames import extra
 _KEYWORDS = (
     *("loss", "l2", "l1", "fit_intercept", "solver", "learning_rate", "update", "batch_size"),
     *("max_epochs", "tol", "min_delta", "shuffle", "seed", "patience", "threads", "progress"),
-    *("memory", "checkpoint"),
+    *("device", "memory", "checkpoint"),
 )
 
 
@@ -24,6 +24,10 @@ def run(settings: Namespace) -> int:
     start = None if settings.init in (None, "random") else settings.init
     given = opening.paths([*settings.files, *filter(None, [settings.validation])])
     outputs.require_free([settings.model, settings.plot, settings.checkpoint], [*given, start])
+    if settings.model and settings.model.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
+        raise ValueError(
+            f"{settings.model} is a table's name. Give the model one such as model.fgd."
+        )
     if settings.plot:
         from fastgd import plots
 

@@ -102,6 +102,8 @@ class _Descent:
     def adapt(self, length: float) -> None:
         """Renew the metric if that is due, and the verdict has not just done so."""
         conditioner = self.conditioner
+        if self.idle == 15 and not conditioner.curvature:  # as good as stuck
+            length = 0.0
         if conditioner.diagonal is self._judged_in or not length:
             conditioner.review(self.point, length, self.contraction)
         if conditioner.diagonal is not self._judged_in:

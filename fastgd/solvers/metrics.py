@@ -70,7 +70,9 @@ Metric = Diagonal | Full
 
 def diagonal(problem: Problem, weights: Floats, caution: float) -> Diagonal:
     # l1 pulls on a weight even if none of its rows bends, so every column needs a step size.
-    least = 0.03 if problem.l1 and not isinstance(problem.loss, Squared) else 0.0
+    # And where a level has only one class, its steps must not grow as its curvature vanishes.
+    bends_alike = isinstance(problem.loss, Squared)
+    least = 0.0 if bends_alike else 0.03 if problem.l1 else 0.0 if problem.l2 else 1e-4
     moments = problem.source.moments(problem.loss, weights, caution, least)
     return Diagonal.of(problem, *require_finite(moments))
 

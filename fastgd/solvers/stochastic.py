@@ -5,7 +5,6 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.solvers.metrics import Diagonal, Metric, inverse_root
 from fastgd.solvers.problem import Problem, recentred
-from fastgd.sources.layout import blocked
 from fastgd.sources.visits import Visits
 
 
@@ -19,7 +18,10 @@ class Walker:
     def __init__(self, problem: Problem, batch: int, seed: int | None) -> None:
         self.problem, self.visits = problem, Visits(problem.source, batch, seed)
         self.epoch = 0
-        self._prepared = np.empty(0), np.empty(0)  # a root, and its matrices for the kernel
+        self._prepared: tuple[Floats, list[Floats]] = (
+            np.empty(0),
+            [],
+        )  # a root, and its matrices for the kernel
         self.boldness = 2.0  # about the sum of an epoch's rates
 
     def walk(self, anchor: Floats, metric: Metric, pull: Floats) -> Floats:
@@ -27,20 +29,20 @@ class Walker:
         problem, visits = self.problem, self.visits
         steps = problem.source.count / visits.batch
         means = np.zeros(problem.source.columns)
-        matrices: Floats
+        matrices: list[Floats]
         if isinstance(metric, Diagonal):
             if problem.source.is_sparse:  # a centred step would touch every column
                 metric = metric.uncentred()
             # Columns that move together can have all the curvature in one direction.
             rate = 1.0 / (np.vdot(metric.variances, metric.inverse) + 1 + steps / self.boldness)
-            means, scale, matrices = metric.means, metric.inverse, np.empty((0, 0, 0))
+            means, scale, matrices = metric.means, metric.inverse, []
             pull = metric.centred(pull)
         else:
             root = metric.root
             rate = 1.0 / (1.0 + root.shape[1] / visits.batch * (steps > 1) + steps / self.boldness)
             scale = np.where(root.any(axis=1), 1.0, 0.0).reshape(anchor.shape)
             if self._prepared[0] is not root:
-                self._prepared = root, blocked(_as_matrices(root), *anchor.shape)
+                self._prepared = root, _as_matrices(root)
             matrices = self._prepared[1]
         self.epoch += 1
         centre, anchor = problem.source.centre + means, recentred(anchor, means)

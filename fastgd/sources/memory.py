@@ -87,13 +87,7 @@ class Memory(View):
             return _gram(products.gram, rows, 0, len(mixed), factors, size)
 
         work = self.hessian_work(outputs) + (0 if basis is None else pairs * size**2 / 16)
-        squares = _symmetric(self._mean(block, work, pairs * size**2), size)
-        if outputs == 1:
-            return squares[0]
-        line = np.diag(np.arange(outputs))
-        below = np.tril_indices(outputs, -1)
-        line[below] = line[below[::-1]] = np.arange(outputs, pairs)
-        return squares[line].swapaxes(1, 2).reshape(outputs * size, -1)
+        return from_pairs(_symmetric(self._mean(block, work, pairs * size**2), size), outputs)
 
     def quadratic(self) -> tuple[float, Floats, Floats]:
         """Return the value, gradient and Hessian of squared loss at zero weights, in one pass."""
@@ -166,6 +160,16 @@ class Memory(View):
         else:
             tile = new_tile(self.rows, len(weights))
             passes.row_curvatures(self.rows, start, stop, loss, weights, caution, tile, out)
+
+
+def from_pairs(squares: Floats, outputs: int) -> Floats:
+    """Return a Hessian from its block for each output, and then for each pair: 10, 20, 21..."""
+    if outputs == 1:
+        return squares[0]
+    line = np.diag(np.arange(outputs))
+    below = np.tril_indices(outputs, -1)
+    line[below] = line[below[::-1]] = np.arange(outputs, len(squares))
+    return squares[line].swapaxes(1, 2).reshape(outputs * squares.shape[1], -1)
 
 
 def _gram(

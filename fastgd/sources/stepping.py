@@ -116,6 +116,19 @@ class ThreadedStepper(Stepper):
         return self._known[0] + self._penalty()
 
 
+class DeviceStepper(Stepper):
+    """Mini-batches on a GPU."""
+
+    def run(self, first: int, rates: Floats) -> Floats:
+        opening, (loss, update, _, _) = np.empty(len(rates)), self.recipe
+        for i, rate in enumerate(rates):
+            opening[i] = self.objective(True)
+            self.visits.on_device(first + i).take_steps(
+                loss, update, self.state, self.visits.batch, rate
+            )
+        return opening
+
+
 class QuadraticStepper(Stepper):
     """Full-batch squared loss from its Gram matrix, without touching the rows again.
 
@@ -158,6 +171,8 @@ def fastest_stepper(visits: Visits, recipe: Recipe, start: Floats, epochs: int) 
         kind = ThreadedStepper
     if batch_work >= _THREADED_BATCH and (visits.steps == 1 or batch_work >= 20 * start.size):
         kind = ThreadedStepper
+    if visits.steps > 1 and visits.is_on_device:
+        kind = DeviceStepper
     if visits.steps == 1 and isinstance(recipe.loss, Squared) and source.width <= 2048:
         without_rows = source.count * source.hessian_work(1) + epochs * source.width**2
         if not source.is_whole or without_rows < (epochs + 1) * batch_work:

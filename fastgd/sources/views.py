@@ -72,11 +72,7 @@ class View:
 
     def sample(self, count: int) -> Self:
         """Return one row, drawn at random, from each of ``count`` equal stretches."""
-        if count >= self.count:
-            return self
-        edges = np.arange(count + 1) * self.count // count
-        draws = np.random.default_rng(count).random(count)
-        return self._at(edges[:-1] + (draws * np.diff(edges)).astype(np.intp))
+        return self if count >= self.count else self._at(spread_draws(count, self.count))
 
     def over_rows(self, task: Callable[..., Any], join: Callable[[Any, Any], Any]) -> Any:
         """Return ``task(X, targets, shares)`` for the rows as given: joined, were they in parts."""
@@ -174,3 +170,9 @@ class View:
         other = copy.copy(self)
         other._adopt(self.rows._replace(**changes))
         return other
+
+
+def spread_draws(count: int, rows: int) -> Array:
+    edges = np.arange(count + 1) * rows // count
+    draws = np.random.default_rng(count).random(count)
+    return edges[:-1] + (draws * np.diff(edges)).astype(np.intp)

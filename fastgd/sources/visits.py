@@ -10,10 +10,12 @@ from fastgd.arrays import Floats, Indices, stacked
 from fastgd.kernels import reduced, shuffling
 from fastgd.losses import AnyLoss
 from fastgd.sources import threads
-from fastgd.sources.layout import aligned, new_state, new_tile
+from fastgd.sources.layout import aligned, blocked, new_state, new_tile
 from fastgd.sources.memory import Memory
 from fastgd.sources.parts import Local, Parts
 from fastgd.sources.source import Source
+from fastgd.sources.views import NO_INDICES
+from fastgd.updates import Pulled
 
 _STEP_OVERHEAD = 150  # in matrix entries read, like all work here
 
@@ -25,6 +27,8 @@ class Visits:
         self.source, self.batch = source, min(batch, source.count)
         self.seed = None if self.batch == source.count else seed
         self.steps = -(-source.count // self.batch)
+        self.is_on_device = hasattr(source, "take_steps")
+        self._blocked: tuple[Any, Floats] = None, np.empty(0)
         self._ahead: tuple[int, Future[Indices]] | None = None
 
     def work(self, outputs: int) -> float:
@@ -50,7 +54,7 @@ class Visits:
         pull: Floats,
         centre: Floats,
         scale: Floats,
-        stack: Floats,
+        matrices: list[Floats],
     ) -> Floats:
         """Return how far an epoch with reduced variance moves, in columns minus ``centre``."""
         outputs, width = anchor.shape
@@ -60,6 +64,14 @@ class Visits:
             pull,
             scale,
         )
+        if self.is_on_device:
+            self.on_device(epoch).centred(centre).take_steps(
+                loss, Pulled(), state, self.batch, 1.0, matrices
+            )
+            return state.weights[:, :width]
+        if self._blocked[0] is not matrices:
+            self._blocked = matrices, blocked(matrices, outputs, width) if matrices else np.empty(0)
+        stack = self._blocked[1]
         steps: reduced.Scaled | reduced.Preconditioned = reduced.Scaled(self.batch)
         if stack.size:
             steps = reduced.Preconditioned(self.batch, stack, aligned(*state.weights.shape))
@@ -69,6 +81,13 @@ class Visits:
             for start, stop in self.stretches(run, self.work(outputs) + self.steps * stack.size):
                 reduced.walk(rows, steps, start, stop, loss, state, tile)
         return state.weights[:, :width]
+
+    def on_device(self, epoch: int) -> Any:
+        """Return a GPU's rows in this epoch's order."""
+        source: Any = self.source
+        if (seed := self.seed) is None:
+            return source
+        return source.shuffled(seed, epoch, lambda: _order(source.count, NO_INDICES, seed, epoch))
 
     def stretches(self, run: Memory, work: float) -> Iterator[tuple[int, int]]:
         """Split a run at batch boundaries, into calls short enough for Ctrl-C."""
@@ -85,12 +104,13 @@ class Visits:
         if self.seed is None:
             yield source
             return
+        rows = source.count, source.rows.order
         ready = self._ahead is not None and self._ahead[0] == epoch
         order = (
-            self._ahead[1].result() if self._ahead and ready else _order(source, self.seed, epoch)
+            self._ahead[1].result() if self._ahead and ready else _order(*rows, self.seed, epoch)
         )
         if source.threads > 1 and 2**16 < len(order) < 2**26:  # another thread prepares the next
-            coming = threads.pool(source.threads).submit(_order, source, self.seed, epoch + 1)
+            coming = threads.pool(source.threads).submit(_order, *rows, self.seed, epoch + 1)
             self._ahead = epoch + 1, coming
         yield source.in_order(order)
 
@@ -116,7 +136,12 @@ class Visits:
             run = view(block)
             assert run
             del blocks
-            order = _order(run, None if seed is None else seed + number & 2**63 - 1, epoch)
+            order = _order(
+                run.count,
+                run.rows.order,
+                None if seed is None else seed + number & 2**63 - 1,
+                epoch,
+            )
             whole = len(order) - (len(order) % self.batch if number < len(groups) - 1 else 0)
             left = [tuple(None if each is None else each[order[whole:]] for each in block)]
             left *= whole < len(order)
@@ -124,11 +149,10 @@ class Visits:
                 yield run.in_order(order[:whole])
 
 
-def _order(source: Memory, seed: int | None, epoch: int) -> Indices:
-    members = source.rows.order
+def _order(count: int, members: Indices, seed: int | None, epoch: int) -> Indices:
     if seed is None:
-        return members if len(members) else np.arange(source.count, dtype=np.uint32)
-    order = np.empty(source.count, np.uint32)
+        return members if len(members) else np.arange(count, dtype=np.uint32)
+    order = np.empty(count, np.uint32)
     for start in range(0, len(order), 2**22):
         shuffling.shuffle(order, members, seed, epoch, start, min(start + 2**22, len(order)))
     return order

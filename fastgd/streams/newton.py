@@ -14,7 +14,7 @@ from scipy import special
 from scipy.linalg import lapack
 
 from fastgd.arrays import Floats
-from fastgd.losses import AnyLoss, Hinge, Huber, Poisson, Quantile, Squared
+from fastgd.losses import AnyLoss, Hinge, Huber, Poisson, Quantile
 from fastgd.penalties import penalty
 from fastgd.settings import Settings
 from fastgd.solvers.faces import penalised_minimum
@@ -25,14 +25,14 @@ from fastgd.streams.learners import Batch, Estimate, Learner
 
 LARGEST = 1024  # weights
 _GROWTH = 1 / 8  # a stage's rows, as a share of those before it
-_ROUNDING = 0.25  # the width of a kink's parabola, in typical residuals or in margins
+ROUNDING = 0.25  # the width of a kink's parabola, in typical residuals or in margins
 
 
 @dataclass
 class Newton(Learner):
     weights: Floats  # of this stage, for the columns minus ``centre``
     centre: Floats  # the columns' means, as of the last stage
-    ends: Floats  # each column's least and greatest value
+    ends: Floats  # each column's least and greatest value in this stage, with ``centre``
     gradient: Floats  # of the sum, at ``weights``
     hessian: Floats
     root: Floats | None = None  # of the inverse Hessian as this stage opened, for Poisson
@@ -50,7 +50,7 @@ class Newton(Learner):
         centre = row * (weights.shape[1] > len(row))
         weights[:, len(row) :] += weights[:, : len(row)] @ centre[:, None]
         if is_new:
-            weights[:, len(row) :] = first_intercept(loss, target)
+            weights[:, len(row) :] = _first_intercept(loss, target)
         sums = np.zeros_like(weights), np.zeros((weights.size,) * 2)
         return cls(weights, centre, np.array([row, centre]), *sums, scale=abs(float(target)) or 1.0)
 
@@ -129,14 +129,14 @@ class Newton(Learner):
     def _smooth(self, loss: AnyLoss) -> Any:
         narrowing = min(1.0, (1000 / (self.opened + 1)) ** 0.2)
         if isinstance(loss, Hinge):
-            return loss.smoothed(_ROUNDING * narrowing)
+            return loss.smoothed(ROUNDING * narrowing)
         if isinstance(loss, Quantile):
-            return loss.smoothed(_ROUNDING * narrowing * self.scale)
+            return loss.smoothed(ROUNDING * narrowing * self.scale)
         return with_threshold(loss, self.scale)
 
     def _next_stage(self, loss: AnyLoss, settings: Settings) -> Self:
         moved = self._moved(settings)._recentred()
-        fading = min(1.0, math.sqrt(20 * self.weights.size / self.rows))
+        fading = min(1.0, math.sqrt(20 * self.weights.size / self.rows)) + min(8.0, 256 / self.rows)
         left = ((self.opened + 2) / (self.rows + 2)) ** fading
         scale = self.sizes[0] / self.sizes[1] if self.sizes[1] else self.scale
         return moved.but(
@@ -147,6 +147,7 @@ class Newton(Learner):
             root=inverse_root(left * moved._damped(), np.ones(moved.weights.size, bool))
             if isinstance(loss, Poisson)
             else None,
+            ends=np.array([moved.centre] * 2),
             opened=self.rows,
             scale=max(scale, 0.3 * self.scale, 1e-140),
             sizes=(0.0, 0.0),
@@ -219,10 +220,10 @@ def _parabola(source: Memory, loss: AnyLoss, weights: Floats) -> tuple[float, Fl
     return *source.loss_and_gradient(loss, weights), source.hessian(loss, weights, 1.0)
 
 
-def first_intercept(loss: AnyLoss, target: float) -> float:
+def _first_intercept(loss: AnyLoss, target: float) -> float:
     if isinstance(loss, Poisson):
         return math.log(target + 0.5)
-    return target if isinstance(loss, Huber | Quantile | Squared) else 0.0
+    return target if isinstance(loss, Huber | Quantile) else 0.0
 
 
 def with_threshold(loss: AnyLoss, scale: float) -> AnyLoss:

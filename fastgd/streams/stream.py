@@ -11,6 +11,7 @@ import numpy as np
 
 from fastgd import data, faults, inputs, targets, training
 from fastgd.arrays import Array, Floats, is_sparse
+from fastgd.errors import DivergenceError
 from fastgd.losses import Huber, Logistic, Poisson, Softmax, Squared
 from fastgd.model import Model
 from fastgd.solvers.loop import HISTORY
@@ -26,6 +27,8 @@ from fastgd.targets import Task
 from fastgd.updates import Plain
 
 _LEARNERS = {kind.__name__: kind for kind in (Exact, Newton, Stepwise, Wide)}
+_REAL = float, int, np.floating, np.integer
+_PLAIN = 1e30  # no sum of such values overflows, so a row in the queue cannot be rejected later
 _QUEUE = 512  # single rows that wait to be learned together
 
 
@@ -114,30 +117,42 @@ class Stream:
                 if type(y) is list and len(y) == 1
                 else y
             )
-            target = self._codes[y] if self._classifies else float(y + 0)
+            target = (
+                self._codes[y]
+                if self._classifies
+                else float(y)
+                if isinstance(y, _REAL)
+                else math.nan
+            )
         except (KeyError, TypeError, ValueError):
             return False
         if not (
             X.dtype.char in "df"
             and np.vdot(X, X) < self._longest
-            and self._least <= target <= faults.LARGEST
+            and self._least <= target <= _PLAIN
         ):
             return False
-        self._queue[self._queued], self._targets[self._queued] = X, target
-        self._queued += 1
         if self._queued == _QUEUE:
             self._drain()
+        self._queue[self._queued], self._targets[self._queued] = X, target
+        self._queued += 1
         return True
 
     def _drain(self) -> None:
         if count := self._queued:
             assert self._known
+            try:
+                self._learn(
+                    Batch(self._queue[:count], self._targets[:count], None), self._known, False
+                )
+            except DivergenceError:
+                self._queued = 0
+                raise
             self._queued = 0
-            self._learn(Batch(self._queue[:count], self._targets[:count], None), self._known, False)
 
     def _open_queue(self, known: _Known) -> None:
         settings, loss = self._settings, self._loss(known)
-        self._longest = faults.LARGEST**2
+        self._longest = _PLAIN**2
         if settings.schedule is not None:  # only steps that cannot diverge may wait
             if (
                 callable(settings.schedule)
@@ -153,7 +168,7 @@ class Stream:
         if not self._shapes and known.columns <= 4096:
             self._queue, self._targets = np.empty((_QUEUE, known.columns)), np.empty(_QUEUE)
             self._shapes = (known.columns,), (1, known.columns)
-        self._least = 0.0 if isinstance(loss, Poisson) else -faults.LARGEST
+        self._least = 0.0 if isinstance(loss, Poisson) else -_PLAIN
         labels = [] if known.classes is None else known.classes.tolist()
         self._codes = dict(zip(labels, _coded(np.arange(len(labels)), len(labels)), strict=True))
 
@@ -255,9 +270,7 @@ class Stream:
         elif weights.size <= newton.LARGEST:
             learner = Newton.starting(batch, weights, settings.init is None, loss)
         else:
-            if settings.init is None:
-                weights[:, known.columns :] = newton.first_intercept(loss, batch.targets[0])
-            learner = Wide.starting(weights, batch.targets[0])
+            learner = Wide.starting(weights)
         return known._replace(learner=learner)
 
     def _start(self, known: _Known) -> Start:
@@ -280,7 +293,7 @@ class Stream:
             isinstance(learner, Newton)
             and old.shape[1] * learner.weights.shape[1] > 2 * newton.LARGEST
         ):
-            learner = Wide.starting(learner.estimate(Logistic(), self._settings).weights, 0.0)
+            learner = Wide.starting(learner.estimate(Logistic(), self._settings).weights)
         return known._replace(learner=learner.widened(old), classes=classes)
 
     def _learn(self, batch: Batch, known: _Known | None, may_shuffle: bool = True) -> None:
@@ -364,7 +377,7 @@ class Stream:
             )
         learner = _LEARNERS[saved["learner"]](**copy.deepcopy(saved["state"]))
         self._known = _Known(learner, model.coef.shape[-1], model.feature_names, saved["classes"])
-        self._model, self._seconds = model, float(model.history.seconds.sum())
+        self._seconds = float(model.history.seconds.sum())
         if self._task:
             self._open_queue(self._known)
 

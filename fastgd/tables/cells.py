@@ -122,12 +122,13 @@ def not_a(kind: str, piece: Piece, row: int, column: int, text: str, form: str =
     if kind == "number" and spelling.looks_numeric(text):
         mark = option("decimal", "," if spelling.number(text, ",") is not None else ".")
         advice = f"If that is how this table writes numbers, pass {mark}"
-    elif kind == "number" and spelling.has_unit(text):
+    elif kind == "number" and spelling.has_unit(text) and not table.reading.fitted:
         advice = f"Remove the unit, or pass {option('text', table.names[column])} for categories."
     elif kind == "date" and (formats := spelling.date_formats(text)):
         advice = f"Fix the cell, or pass {option('date_format', formats[0])}."
     elif not table.headed and piece.places[row] == 1:
         advice += f" If this line is a header, pass {option('header', True)}."
-    else:
-        advice += f" For categories, pass {option('text', table.names[column])}."
+    elif not table.reading.fitted:
+        name = table.names[column]
+        advice += f" For the column, there are {option('text', name)} and {option('drop', name)}."
     return ValueError(f"{piece.place(row, column)}: {quoted(text)} is not {wanted}. {advice}")

@@ -12,14 +12,15 @@ import numpy as np
 import pandas as pd
 
 from fastgd.arrays import Array
-from fastgd.schema import counted, quoted
+from fastgd.schema import Schema, counted, quoted
 from fastgd.sources.threads import in_order
 from fastgd.tables import spelling
 from fastgd.tables.layout import Grid
-from fastgd.tables.table import MISSING, Piece, Table, piece_of
+from fastgd.tables.table import MISSING, Piece, Table, loosely, piece_of
 from fastgd.tables.text import BLOCK, LONGEST_LINE, TextFile, split
 
 _DELIMITERS = "\t;|, "  # where several fit, the first wins: so decimal commas do not
+_SWALLOWED = "Some quoted cells span lines that look like whole rows. Is there a stray quote?"
 csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
 
 
@@ -28,7 +29,7 @@ class Delimited(Grid):
 
     def __init__(self, file: TextFile, head: str) -> None:
         self.file, reading = file, file.reading
-        self.delimiter = reading.delimiter or _sniffed(head)
+        self.delimiter = reading.delimiter or _sniffed(head, reading.fitted)
         records = list(islice(self._records(head), min(1000, 200_000 // _cells_a_line(head) + 3)))
         super().__init__(str(file.path), [row for _, row in records[:200]], reading)
         self.skipped = records[self.start - 1][0] if self.start else 0  # lines
@@ -40,10 +41,12 @@ class Delimited(Grid):
             for index, cell in enumerate(row[: len(self.names)])
             if cell.strip() not in MISSING and not spelling.looks_numeric(cell.strip())
         }
-        if not self.decimal:
+        if not reading.decimal:
+            fitted = self.decimal if self.delimiter != "," or self.decimal == "." else None
             cells = (cell.strip() for row in body for cell in row)
-            self.decimal, doubtful = spelling.decimal_mark(cells, self.delimiter)
-            if doubtful:
+            self.decimal, doubtful = spelling.decimal_mark(cells, self.delimiter == ";")
+            self.decimal = self.decimal or fitted
+            if doubtful and not fitted:
                 raise ValueError(
                     f"{self.origin}: {quoted(doubtful)} could be a fraction or thousands. Name the "
                     f"decimal mark: {reading.option('decimal', '.')} or "
@@ -73,12 +76,15 @@ class Delimited(Grid):
                 yield piece
         except _Misfit as misfit:
             place, fault = misfit.args
+            if self.file.span:
+                fault += " If cells hold line breaks, workers cannot share the file: compress it."
             raise ValueError(f"{self.origin}, line {line + place}: {fault}") from None
 
     def _parsed(self, block: str) -> tuple[Piece, int]:
         """Return a block's rows, placed from its top, and how many lines it has."""
         block = block if block.endswith("\n") or not block else block + "\n"
         block = block.replace("\0", "") if "\0" in block else block  # pandas would end a cell there
+        original = block
         try:
             frame = self._frame(block, self._texts)
             lines = block.count("\n") if '"' in block else len(frame)
@@ -99,7 +105,13 @@ class Delimited(Grid):
                 return frame[column]
             return self._frame(block, {column}, [column])[column]  # "007" is not "7"
 
-        return piece_of(self, frame, places, cells), lines
+        piece = piece_of(self, frame, places, cells)
+        bare = self.delimiter + " \t\n" + '"' * (len(self.names) > 1)
+        end = len(original.rstrip(bare))
+        piece.written = (
+            int(places.searchsorted(lines + 1 - original.count("\n", end), "right")) if end else 0
+        )
+        return piece, lines
 
     def _frame(self, block: str, texts: set[int], columns: list[int] | None = None) -> Any:
         ruler = self.delimiter.join(["NA"] * len(self.names))  # pandas measures the first line
@@ -129,6 +141,7 @@ class Delimited(Grid):
         """Return a block without empty lines or surplus empty cells, and where its rows were."""
         width, needed = len(self.names), self.real[-1] + 1
         out, places, before = io.StringIO(), [], 0
+        texts = block.split("\n")
         writer = csv.writer(out, delimiter=self.delimiter, lineterminator="\n")
         for line, row in self._records(block + "\0"):
             if row == ["\0"]:
@@ -143,6 +156,10 @@ class Delimited(Grid):
                         f"it has {counted(len(row), 'cell')}, and the table has {needed} columns "
                         f"(read with {mark}). Fix or delete the line.",
                     )
+                if line > before + 1 and all(
+                    text.count(self.delimiter) == width - 1 for text in texts[before:line]
+                ):
+                    self.notes.append(_SWALLOWED)
                 writer.writerow([cell or "NA" for cell in (row + [""] * width)[:width]])
                 places.append(before + 1)
             before = line
@@ -165,8 +182,11 @@ def _cells_a_line(head: str) -> int:
     return len(head) // (4 * head.count("\n") + 4) + 1
 
 
-def _sniffed(head: str) -> str:
+def _sniffed(head: str, fitted: Schema | None) -> str:
     """Ask the standard library, about lines without the quotes and padding that mislead it."""
+    first = loosely(head[:1000].strip().split("\n")[0].strip('"'))
+    if fitted and [loosely(column.name) for column in fitted.used] == [first]:
+        return "\x1f"  # one column, whose cells may hold any of the usual delimiters
     text = re.sub(r'"[^"]*"', "x", head[:200_000])
     lines = [line.strip(" ") for line in text.split("\n")[:-1][:30] or [text] if line.strip()]
     if lines and re.search(r"\d  +[-\d]", lines[-1]):  # numbers aligned by spaces, and maybe tabs

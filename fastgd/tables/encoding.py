@@ -166,7 +166,7 @@ class Encoder:
         return self.table.reading.date_format or (formats[0] if len(formats) == 1 else fitted)
 
     def _read(self, piece: Piece, index: int, column: Column) -> Floats | None:
-        if column.kind == "date":
+        if column.kind in ("date", "duration"):
             if index not in self.date_formats:
                 self.date_formats[index] = self._date_format(piece, index, column.date_format)
             return cells.dated(piece, index, self.date_formats[index])

@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -78,22 +79,24 @@ class Sheet(Grid):
     """The named sheet of a workbook, or the one with the most cells."""
 
     def __init__(self, path: Path, reading: Reading) -> None:
-        extra("openpyxl", "excel", path)
-        with path.open("rb") as file:
-            try:
-                options = {"header": None, "dtype": object, "keep_default_na": False}
-                sheets = pd.read_excel(file, None, engine="openpyxl", **options)
+        openpyxl, sheets = extra("openpyxl", "excel", path), {}
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles
+            try:  # pandas' own reader would turn #DIV/0! into a gap
+                for sheet in openpyxl.load_workbook(
+                    file, read_only=True, data_only=True
+                ).worksheets:
+                    sheet.reset_dimensions()
+                    sheets[sheet.title] = pd.DataFrame(list(sheet.values), dtype=object)
             except Exception as error:  # zipfile, the XML parser and openpyxl each have their own
                 raise ValueError(f"{path} is not an xlsx workbook: {error}") from None
-        name = reading.sheet or max(sheets, key=lambda name: (sheets[name] != "").sum().sum())
+        name = reading.sheet or max(sheets, key=lambda name: sheets[name].count().sum())
         if name not in sheets:
             raise ValueError(f"{path} has no sheet {quoted(name)}, only {list(sheets)}.")
-        cells = sheets[name].fillna("#ERROR")  # pandas gives NaN for #DIV/0! and the like
-        top = cells.iloc[:200].to_numpy()
+        top = sheets[name].iloc[:200].to_numpy(na_value="")
         super().__init__(str(path), [list(map(as_text, row)) for row in top], reading)
-        self.frame = cells.mask(cells == "").iloc[self.start :].infer_objects()
+        self.frame = sheets[name].iloc[self.start :].infer_objects()
         typed = [cell for cell in top[self.start :].ravel() if isinstance(cell, str)]
-        self.decimal = self.decimal or spelling.decimal_mark(typed, "")[0]
+        self.decimal = reading.decimal or spelling.decimal_mark(typed, False)[0] or self.decimal
         if len(sheets) > 1 and not reading.sheet:
             self.notes.append(f"Read the largest of {len(sheets)} sheets, {quoted(name)}.")
 

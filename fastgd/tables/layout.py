@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastgd.schema import counted, quoted
+from fastgd.schema import Schema, counted, quoted
 from fastgd.tables import spelling
-from fastgd.tables.table import MISSING, Piece, Reading, Table, tidy
+from fastgd.tables.table import MISSING, Piece, Reading, Table, loosely, tidy
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|合计|总计|合計)( ?:)?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(grand )?(totals?|sum|average|mean|summe|gesamt|合计|总计|合計)( ?:)?", re.IGNORECASE
+)
 
 
 class Layout(NamedTuple):
@@ -30,9 +32,19 @@ class Grid(Table):
             raise ValueError(f"{origin} has no rows.")
         titles, header, width, used = _layout(rows, reading)
         given = header or []
+        if given[:1] == ["#"] and len(given) > width:  # as NumPy writes a header
+            given = given[1:]
+        elif given and given[0].startswith("# ") and not given[0].startswith("# of"):
+            given = [given[0][2:], *given[1:]]
         while given and not given[-1]:
             given = given[:-1]
         if len(given) == width - 1 == len(header or []) and width - 1 in used:
+            labels = [row[0] for row in rows[titles + 1 :] if row]
+            counts = any(labels == list(map(str, range(n, n + len(labels)))) for n in (0, 1))
+            if not (
+                counts or (len(set(labels)) == len(labels) and not any(map(_is_value, labels)))
+            ):
+                raise ValueError(f"{origin} has {width} columns, but its header names {width - 1}.")
             given = ["Unnamed: 0", *given]  # R writes no name above its row names
         width = max(width, len(given))
         given = given + [""] * (width - len(given))
@@ -50,7 +62,11 @@ class Grid(Table):
         held: list[Piece] = []
         last = None
         for piece in self._all_pieces():
-            end = 1 + int(np.flatnonzero(~piece.blank()).max(initial=-1))
+            end = piece.written
+            if end is None:
+                end = 1 + int(np.flatnonzero(~piece.blank()).max(initial=-1))
+            if self.headed and end and not piece.numeric.any():
+                _refuse_second_header(piece)
             if end:
                 yield from held
                 held, last = [], piece if end == len(piece) else piece.only(slice(end))
@@ -66,7 +82,21 @@ class Grid(Table):
         raise NotImplementedError
 
 
+def _refuse_second_header(piece: Piece) -> None:
+    """Among numbers it would be an error anyway."""
+    names = piece.table.names
+    for row in np.flatnonzero((piece.cells(0) == names[0]).to_numpy(bool, na_value=False)):
+        if len(names) > 1 and all(piece.cells(i).iloc[row] == name for i, name in enumerate(names)):
+            raise ValueError(f"{piece.place(row)}: it repeats the header. Delete it.")
+
+
 def _refuse_totals(piece: Piece) -> None:
+    if len(piece) > 5 and piece.places[0] < 200:  # the whole table, so the sums can be checked
+        numbers = np.nan_to_num(piece.numbers[piece.numeric], posinf=0.0, neginf=0.0)
+        last, rest = numbers[:, -1], numbers[:, :-1]
+        sums = np.isclose(last, rest.sum(axis=1), 1e-4, 0) & (abs(last) > 2 * abs(rest).max(axis=1))
+        if sums.sum() > 1 and 2 * sums.sum() >= np.count_nonzero(last):
+            raise ValueError(f"{piece.place(-1)}: it holds the totals of the others. Delete it.")
     for column in np.flatnonzero(~piece.numeric).tolist():
         cells = piece.cells(column)
         if _TOTAL.fullmatch(tidy(str(cells.iloc[-1]))) and (cells == cells.iloc[-1]).sum() == 1:
@@ -93,15 +123,25 @@ def _layout(rows: list[list[str]], reading: Reading) -> Layout:
         count = sum(map(bool, row)) + (not row[0])  # row numbers have no name
         if count > most and 2 * count > len(used):
             below = [rows[other] for other in filled if other > index]
-            if reading.header or _names_columns(row, below, valued, gaps):
+            if reading.header or (
+                _is_expected(row, reading.fitted)
+                if reading.fitted and not valued
+                else _names_columns(row, below, valued, gaps)
+            ):
                 header, most = index, count
-        if sum(map(bool, row)) >= len(used):
+        is_data = all(row[i] in gaps or _is_value(row[i]) for i in valued if i < len(row))
+        if sum(map(bool, row)) >= len(used) and (is_data or header == index):
             break
     first = header
     if first is None:
         first = next((i for i in filled if not _is_title(rows[i], width, used)), filled[0])
     used |= {i for row in rows[first + (header is not None) :] for i, c in enumerate(row) if c}
     return Layout(first, None if header is None else rows[header], width, used)
+
+
+def _is_expected(row: list[str], fitted: Schema) -> bool:
+    cells = set(map(loosely, row))
+    return 2 * sum(loosely(column.name) in cells for column in fitted.used) > len(fitted.used)
 
 
 def _is_value(cell: str) -> bool:
@@ -120,6 +160,7 @@ def _names_columns(
 ) -> bool:
     """Return whether ``row`` is a header. ``valued`` are the columns that are not text."""
     if not valued:  # among text, names stand out by not coming again
+        below = [other for other in below if other != row]
         again = {i for other in below for i, cell in enumerate(other) if row[i : i + 1] == [cell]}
         return 2 * len(again) < len(row) and not all(map(_is_value, filter(None, row)))
     cells = [row[i] for i in valued if i < len(row) and row[i] not in gaps]
@@ -134,7 +175,17 @@ def _names_columns(
         return (counts and (len(values) > 1 or series[0] == 0)) or (
             len(steps) > 3 and bool((steps > 0).all() or (steps < 0).all())
         )
-    others = [other[i] for other in below[:20] for i in valued if i < len(other)]
-    if counts and len(values) > 1 and 1900 <= series[0] <= 2100:
-        return not any(cell in values for cell in others)
-    return counts and len(values) > 2 and series[0] == 0 and not all(map(str.isdigit, others))
+    others = np.array(
+        [
+            [spelling.number((other[i : i + 1] or [""])[0], ".") for i in valued]
+            for other in below[:50]
+        ],
+        float,
+    ).reshape(-1, len(valued))
+    if len(values) < max(len(valued), 2) or not (steps > 0).all() or not len(others):
+        return False
+    if counts and series[0] == 0 and len(values) > 2:
+        return len(others) > 4 and not (np.diff(others) == 1).all(axis=1).any()
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    apart = (series < 4 * low - 3 * high) | (series > 4 * high - 3 * low)
+    return bool(apart.all()) and (len(others) > 9 or (counts and 1900 <= series[0] <= 2100))

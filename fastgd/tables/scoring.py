@@ -29,7 +29,7 @@ class Rows:
         self, schema: Schema, source: Any, keywords: dict[str, Any], origin: str = "X"
     ) -> None:
         reading = opening.reading_from(keywords, available())
-        reading = reading._replace(missing=[*schema.missing, *reading.missing])
+        reading = reading._replace(missing=[*schema.missing, *reading.missing], fitted=schema)
         self.progress = None if reading.command_line else False
         self.encoders = [
             encoding.Encoder(schema, t) for t in opening.tables(source, reading, origin)

@@ -22,7 +22,10 @@ _DRESSED = re.compile(
     rf"(?P<before>\(|[-+]?) ?{CURRENCY}? ?(?P<inner>-?)(?P<digits>[\d.,][\d.,' ]*?)"
     rf"(?P<exponent>[eE][-+]?\d+)? ?(?P<unit>%|{CURRENCY})?(?P<after>[-)]?)"
 )
-_WITH_UNIT = re.compile(r"[-+]?[\d.,]*\d ?°?[^\W\d_]{1,8}[23²³]?(/\w+)?")
+_WITH_UNIT = re.compile(
+    r"[-+]?[\d.,]*\d ?°?[^\W\d_]{1,8}[23²³]?(/\w+)?"
+    r"|([A-Z]{1,3}\$|USD|EUR|GBP|CHF|CNY|JPY) ?-?[\d.,]+"
+)
 _ISO = re.compile(r"\d{4}-\d\d?-\d\d?([T ]|$)")
 _DAYS = [
     *(f"%d{mark}%m{mark}%{year}" for mark in "/-." for year in "Yy"),
@@ -37,7 +40,7 @@ _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S.%f"
 def _digits(decimal: str | None) -> re.Pattern[str]:
     """Where nothing shows which the decimal mark is, the other cannot group thousands."""
     point, groups = re.escape(decimal or "."), " '" + {".": ",", ",": ".", None: ""}[decimal]
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+)"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups}]\d{{2,3}})*[{groups}]\d{{3}})"
     return re.compile(rf"{whole}(?:{point}\d*)?|{point}\d+")
 
 
@@ -65,15 +68,17 @@ def has_unit(text: str) -> bool:
     return bool(_WITH_UNIT.fullmatch(text))
 
 
-def decimal_mark(cells: Iterable[str], delimiter: str) -> tuple[str | None, str | None]:
+def decimal_mark(cells: Iterable[str], doubt_points: bool) -> tuple[str | None, str | None]:
     """Return the mark that the cells show, or else any cell whose value depends on it."""
     votes, doubtful = {".": 0, ",": 0}, None
     for cell in cells:
         if "," in cell or "." in cell:
             point, comma = (number(cell, mark) is not None for mark in ".,")
+            if point and comma and re.match("-?[$£]", cell):
+                comma = False
             if point != comma:
                 votes["." if point else ","] += 1
-            elif point and ("," in cell or delimiter == ";"):
+            elif point and ("," in cell or doubt_points):
                 doubtful = doubtful or cell
             if max(votes.values()) > 50:
                 break
@@ -84,6 +89,10 @@ def date_formats(text: str) -> list[str]:
     """Return each format of the day under which ``text`` is a date, with or without a time."""
     if _ISO.match(text):
         return [ISO]
+    if re.fullmatch(r"(19|20)\d\d-(0\d|1[012])", text):
+        return ["%Y-%m"]
+    if re.fullmatch(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d", text):  # a version
+        return []
     if not (len(text) < 40 and re.search(r"\d\D+\d", text)) or looks_numeric(text):
         return []
     times = _TIMES[1:] if ":" in text else _TIMES[:1]
@@ -113,7 +122,10 @@ def dates(texts: list[str], format: str) -> Floats:
     timed = any(code in format for code in ("%H", "%I", "%T"))
     for form in [] if format == ISO else [format + time for time in _TIMES[: 1 if timed else None]]:
         if (left := np.isnan(out)).any():
-            out[left] = days(pd.to_datetime(values[left], format=form, errors="coerce", utc=True))
+            stamps = pd.to_datetime(values[left], format=form, errors="coerce", utc=True)
+            if "%y" in form:  # 50 is 1950
+                stamps = stamps.where(~(stamps.year >= 2050), stamps - pd.DateOffset(years=100))
+            out[left] = days(stamps)
     left = np.flatnonzero(np.isnan(out))
     left = left[[bool(_ISO.match(text)) for text in values[left]]]
     out[left] = days(pd.to_datetime(values[left], format=ISO, errors="coerce", utc=True))

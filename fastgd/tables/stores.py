@@ -85,13 +85,15 @@ class Sketcher:
             self.sketch = self.sketch.widened(compact.targets[:1])
         self._add_terms(values, gaps)
         places, codes = np.array(self.terms, np.intp).reshape(-1, 2).T
-        block = values if places.tolist() == [*range(values.shape[1])] else values[:, places]
-        if gaps.any() or (codes != self.NUMBER).any():
-            numbers = np.where(gaps[:, places], self.sketch.shift[1:], block)
-            block = np.where(
-                codes == self.NUMBER, numbers, np.where(codes < 0, gaps[:, places], block == codes)
-            )
-        self.sketch = self.sketch.plus([compact.targets[:, None], block], compact.shares)
+        is_plain = places.tolist() == [*range(values.shape[1])] and (codes == self.NUMBER).all()
+        for part in slices(compact, compact.size * 2**18 / len(values) / (len(places) + 1)):
+            block = part.values if is_plain else part.values[:, places]
+            if not is_plain:
+                gaps = np.isnan(block)
+                numbers = np.where(gaps, self.sketch.shift[1:], block)
+                flags = np.where(codes == self.GAP, gaps, block == codes)
+                block = np.where(codes == self.NUMBER, numbers, flags)
+            self.sketch = self.sketch.plus([part.targets[:, None], block], part.shares)
 
     def rows(self, schema: Schema) -> tuple[Floats, Floats]:
         """Return an X, with the features of ``schema``, and a y that stand for all the rows."""

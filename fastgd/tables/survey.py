@@ -31,9 +31,8 @@ class Compact(NamedTuple):
 
 
 class Survey:
-    def __init__(
-        self, first: Table, target: Any, weight: Any, date_formats: dict[str, str]
-    ) -> None:
+    def __init__(self, first: Table, target: Any, weight: Any, revised: dict[str, str]) -> None:
+        """``revised`` has what earlier passes found out too late: see ``Reread``."""
         self.first, self.notes = first.heading(), list(first.notes)
         reading, self.names = first.reading, first.names
         self.roles = {first.find(name): "dropped" for name in reading.drop}
@@ -47,9 +46,7 @@ class Survey:
         self._numbered = first.names[0] == "Unnamed: 0" and 0 not in self.roles
         texts = {first.find(name) for name in reading.text}
         self.tallies = [
-            Tally(
-                name, "text" if i in texts else "empty", date_formats.get(name, reading.date_format)
-            )
+            Tally(name, i in texts, revised.get(name, reading.date_format))
             for i, name in enumerate(first.names)
         ]
         self.kept = [i for i in range(len(first.names)) if i not in self.roles]
@@ -63,7 +60,6 @@ class Survey:
     def compacted(self, table: Table, loss: Any) -> Iterator[tuple[Compact, Piece]]:
         """Yield a table's rows, unless their targets do not suit ``loss``."""
         columns, target = self._columns_of(table), self.tallies[self.target]
-        self.notes += table.notes
         for piece in table.pieces():
             if not len(piece) or piece.places[-1] <= table.done:
                 continue
@@ -78,6 +74,7 @@ class Survey:
                 raise ValueError(f'{place}: it is negative, and loss="poisson" needs 0 or more.')
             if len(piece):
                 yield Compact(self._values(piece, columns, shares), piece.pairs, y, shares), piece
+        self.notes += dict.fromkeys(table.notes)
 
     def features(self) -> list[Tally]:
         """Return the tally of each compact column."""
@@ -135,7 +132,13 @@ class Survey:
         ]
         notes = [*dict.fromkeys(self.notes), *self._lookalikes(real)]
         schema = Schema(
-            real, self.rows, self.skipped, [*first.reading.missing], self.indices, notes
+            real,
+            self.rows,
+            self.skipped,
+            [*first.reading.missing],
+            self.indices,
+            first.decimal,
+            notes,
         )
         if not (schema.used or (self.indices and self.indices[1] > self.indices[0])):
             raise ValueError(
@@ -162,6 +165,11 @@ class Survey:
         if tally.kind != "text":
             return np.array([False, True]) if tally.kind == "boolean" else None
         tally.require_text()
+        if tally.is_identifier() and len(tally.levels) > 20:
+            raise ValueError(
+                f"{self.first.origin}: the target {quoted(tally.name)} has a different text in "
+                f"most rows, such as {quoted(tally.values[0])}. It needs classes, or plain numbers."
+            )
         if not any(type(value) is str for value in tally.values):
             return np.array(tally.values)
         return np.array(
@@ -224,8 +232,7 @@ class Survey:
         self.sums += sums
         self.rows, self.total = self.rows + len(piece), self.total + float(weights.sum())
         if self._numbered:
-            numbers = values[:, 0]
-            self._numbered = not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers)
+            self._numbered = not (values[:, 0] % 1).any()
         if self.indices and piece.pairs.nnz:
             low, high = int(piece.pairs.indices.min()), piece.pairs.shape[1]
             self.indices = min(self.indices[0], low), max(self.indices[1], high)

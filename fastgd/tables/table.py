@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastgd.arrays import Array, Floats
-from fastgd.schema import listed, quoted
+from fastgd.schema import Schema, listed, quoted
 
 MOST_COLUMNS = 100_000
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
@@ -31,6 +31,7 @@ class Reading(NamedTuple):
     header: bool | None = None
     date_format: str | None = None
     sheet: str | None = None
+    fitted: Schema | None = None  # when the rows are for a model
     threads: int = 1
     command_line: bool = False  # how to spell options in messages
 
@@ -57,7 +58,7 @@ class Table:
 
     def __init__(self, origin: str, names: list[str], reading: Reading) -> None:
         self.origin, self.names, self.reading = origin, names, reading
-        self.decimal = reading.decimal
+        self.decimal: str | None = reading.decimal or getattr(reading.fitted, "decimal", None)
         self.notes: list[str] = []
         if len(names) > MOST_COLUMNS:
             raise ValueError(f"{origin} has {len(names)} columns, and the limit is {MOST_COLUMNS}.")
@@ -76,7 +77,7 @@ class Table:
     def heading(self) -> "Table":
         """Return the table without its rows."""
         bare = Table(self.origin, self.names, self.reading)
-        for name in ("headed", "has_pairs", "fillers", "notes", "is_given"):
+        for name in ("headed", "has_pairs", "fillers", "notes", "is_given", "decimal"):
             setattr(bare, name, getattr(self, name))
         return bare
 
@@ -95,7 +96,10 @@ class Table:
         if index is not None:
             return index
         try:
-            return self.real[int(wanted)]
+            named = [i for i in self.real if not self.names[i].startswith("Unnamed: ")]
+            return (named if int(wanted) < 0 else self.real)[
+                int(wanted)
+            ]  # not a note in the margin
         except (ValueError, TypeError, IndexError):
             raise self.lacking([str(wanted)]) from None
 
@@ -127,6 +131,7 @@ class Piece:
     numeric: Array
     cells: Callable[[int], Any]  # a column as a Series, as it was written
     pairs: Any = None  # a CSR array
+    written: int | None = None  # the rows up to the last with anything in it, even NA
 
     def __len__(self) -> int:
         return len(self.places)

@@ -1,7 +1,7 @@
 """What is known of one column so far: its kind, and its levels or the form of its dates."""
 
 import copy
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,21 @@ from fastgd.tables.table import Piece, Table
 MOST_LEVELS = 500_000
 
 
+TEXT = "text"
+
+
 class Reread(Exception):
-    """The dates of a column so far were misread. The arguments are its name and the format."""
+    """A column has been misread so far. The arguments are its name, and TEXT or a date format."""
 
 
 class Tally:
-    """The first cells that a column fills decide its kind. Any later misfit is an error."""
+    """The first cells that a column fills decide its kind, until later ones show it to be wrong."""
 
-    def __init__(self, name: str, kind: str = "empty", date_format: str | None = None) -> None:
-        self.name, self.kind, self.is_forced = name, kind, kind == "text"
-        self.formats = [date_format] if date_format else []  # that fit every date so far
+    def __init__(self, name: str, is_forced: bool, form: str | None) -> None:
+        self.name, self.is_forced = name, is_forced
+        self.kind = "text" if is_forced or form == TEXT else "empty"
+        self.formats = [form] if form and form != TEXT else []  # that fit every date so far
+        self.is_category = False  # by its dtype
         self.doubt = ""  # a date that they read differently
         self.levels: dict[str, int] = {}  # numbered as they appear
         self.values: list[Any] = []  # the levels as they were given
@@ -32,11 +37,16 @@ class Tally:
 
     def read(self, piece: Piece, column: int, shares: Floats | None = None) -> Floats | None:
         """Return numbers, or the codes of text, with NaN for gaps. None means ``piece.numbers``."""
-        if self.kind == "empty":
+        if is_first := self.kind == "empty":
             self._decide(piece, column)
         if self.kind in ("number", "boolean"):
-            return cells.spelled(piece, column, self.kind)
-        if self.kind == "date":
+            try:
+                return cells.spelled(piece, column, self.kind)
+            except ValueError:  # in a sorted file, the levels "1" and "2" come before "A"
+                if not is_first and len(cells.distinct(piece, column).texts) <= 100:
+                    raise Reread(self.name, TEXT) from None
+                raise
+        if self.kind in ("date", "duration"):
             return self._dates(piece, column)
         if self.kind == "text":
             return self._codes(piece, column, shares)
@@ -68,11 +78,13 @@ class Tally:
         kinds = {self.kind, other.kind}
         if "empty" in kinds or kinds == {"identifier", "text"}:
             return other if self.kind == "empty" or other.kind == "identifier" else self
+        if "text" in kinds and kinds & {"number", "boolean"}:
+            raise Reread(self.name, TEXT)
         formats = [format for format in self.formats if format in other.formats]
         if len(kinds) > 1 or (self.kind == "date" and not formats):
             raise ValueError(
                 f"{table.origin}, column {quoted(self.name)}: its parts differ, as "
-                f"{self.kind} {self.formats or ''} and {other.kind} {other.formats or ''}. "
+                f"{' and '.join(' '.join([each.kind, *each.formats]) for each in (self, other))}. "
                 f"Fix the cells, or pass {table.reading.option('text', self.name)} for categories."
             )
         if any(t.doubt and t.formats[0] != formats[0] for t in (self, other)):
@@ -80,11 +92,12 @@ class Tally:
         both = copy.copy(self)
         both.levels, both.values, both.sizes = dict(self.levels), [*self.values], self.sizes.copy()
         both.formats, both.doubt = formats, self.doubt or other.doubt
+        both.misfit = self.misfit or other.misfit
         both._count([*other.levels], other.values, other.sizes, table)
         return both
 
     def require_text(self) -> None:
-        if self.misfit and _mostly(spelling.looks_numeric, list(self.levels), self.sizes[0]):
+        if self.misfit and _plain_kind(list(self.levels), self.sizes[0]):
             raise ValueError(self.misfit)
 
     def is_identifier(self) -> bool:
@@ -101,21 +114,13 @@ class Tally:
         if not texts:
             return
         if dtype.kind in "Mm":
-            self.kind, self.formats = "date", [spelling.ISO]
-        elif all(text.lower() in spelling.BOOLEANS for text in texts):
-            self.kind = "boolean"
-        elif dtype.name == "category":
-            self.kind = "text"
+            self.kind, self.formats = "date" if dtype.kind == "M" else "duration", [spelling.ISO]
+        elif dtype.name == "category" and dtype.categories.dtype.kind != "b":
+            self.kind, self.is_category = "text", True
         elif formats := spelling.likely_date_formats(texts, *self.formats):
             self.kind, self.formats = "date", formats
-        elif _mostly(spelling.looks_numeric, texts, rows) or (
-            len(texts) > 10 and _mostly(spelling.has_unit, texts, rows)
-        ):
-            self.kind = "number"
         else:
-            word = next(filterfalse(spelling.looks_numeric, texts))
-            row, text = found.first([text == word for text in texts])
-            self.kind, self.misfit = "text", str(cells.not_a("number", piece, row, column, text))
+            self.kind = _plain_kind(texts, rows) or "text"
 
     def _dates(self, piece: Piece, column: int) -> Floats:
         if len(self.formats) > 1:
@@ -137,6 +142,16 @@ class Tally:
 
     def _codes(self, piece: Piece, column: int, shares: Floats | None) -> Floats:
         found = cells.distinct(piece, column)
+        if not (self.misfit or self.is_forced or self.is_category):
+            kind = (
+                "boolean"
+                if spelling.BOOLEANS.keys() & map(str.lower, [*self.levels][:9] + found.texts[:9])
+                else "number"
+            )
+            fits = spelling.looks_numeric if kind == "number" else _is_boolean
+            for word in islice(filterfalse(fits, found.texts), 1):
+                row, _ = found.first([text == word for text in found.texts])
+                self.misfit = str(cells.not_a(kind, piece, row, column, word))
         sizes = [
             np.bincount(found.codes + 1, each, len(found.texts) + 1)[1:] for each in (None, shares)
         ]
@@ -161,6 +176,25 @@ class Tally:
                 )
             self.kind, self.levels, self.values, self.sizes = "identifier", {}, [], np.zeros((2, 0))
         return codes
+
+
+def _plain_kind(texts: list[str], rows: Array) -> str | None:
+    """Return "boolean" or "number" if any other cells among these must be mistakes."""
+    if (
+        len(texts) < 20
+        and 10 * rows @ np.array(list(map(_is_boolean, texts)), bool) > 9 * rows.sum()
+    ):
+        return "boolean"
+    if len(texts) > 10 and _mostly(spelling.has_unit, texts, rows):
+        return "number"
+    sample = texts[:: len(texts) // 1000 + 1]
+    if sum(text[0].isalpha() for text in sample) > max(10, len(sample) / 10):
+        return None  # codes, of which many are only digits
+    return "number" if _mostly(spelling.looks_numeric, texts, rows) else None
+
+
+def _is_boolean(text: str) -> bool:
+    return text.lower() in spelling.BOOLEANS
 
 
 def _mostly(test: Any, texts: list[str], rows: Array) -> bool:
