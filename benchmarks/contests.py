@@ -8,7 +8,7 @@ from sklearn import preprocessing
 
 import fastgd
 
-from . import tables
+from . import matrix, tables
 
 
 def correlated(rows, columns, correlation=0.9, useful=None):
@@ -106,7 +106,7 @@ CONTESTS = {
 @functools.lru_cache(maxsize=1)
 def contest(name):
     """Return X, y, the keywords of the objective, its minimum, and the excess that is allowed."""
-    X, y, keywords = CONTESTS[name]()
+    X, y, keywords = (CONTESTS | matrix.OPTIMA)[name]()
     y = np.unique(y, return_inverse=True)[1] if y.dtype == object else y
     tol = {"hinge": 1e-3, "quantile": 1e-3, "sparse": 1e-4}.get(name.split()[0], 1e-6)
     return X, y, keywords, fastgd.fit(X, y, tol=tol / 100, **keywords).objective, tol

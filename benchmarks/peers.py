@@ -66,7 +66,7 @@ def peers(X, classes, loss="squared", l2=0.0, l1=0.0):
         solvers = ["newton-cholesky"] * (columns < 1000) + ["lbfgs", "newton-cg", "sag", "saga"]
         kind = partial(linear_model.LogisticRegression, C=1 / (l2 * rows))
         found = {solver: _estimator(kind, solver=solver) for solver in solvers}
-        if classes == 2:
+        if classes == 2 and rows > 10:
             found["glum"] = _glum("binomial", l2, l1)
             found["liblinear"] = _estimator(kind, solver="liblinear", intercept_scaling=100)
         return found
@@ -82,6 +82,9 @@ def peers(X, classes, loss="squared", l2=0.0, l1=0.0):
                 linear_model.SGDClassifier, alpha=l2, learning_rate="constant", eta0=0.003
             ),
         }
+    if loss == "squared_hinge":
+        kind = partial(svm.LinearSVC, C=1 / (l2 * rows), intercept_scaling=100, random_state=0)
+        return {"LinearSVC": _estimator(kind, dual=False)}
     if isinstance(loss, fastgd.Huber):
         sgd = _averaged(linear_model.SGDRegressor, loss="huber", epsilon=loss.delta, penalty=None)
         return {

@@ -1,13 +1,19 @@
 """Print the side-by-side tables that the docs quote: python -m benchmarks.report [SECTION...]"""
 
 import sys
+import tempfile
+import warnings
 from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
+
+import numpy as np
 
 import fastgd
 
-from . import duels, peers, startup, tables
+from . import commands, duels, matrix, peers, startup, tables
 from .contests import CONTESTS, contest
+from .formulas import objective
 from .races import DTYPES, SHAPES, Race, steam_runners
 from .timing import seconds, show
 
@@ -105,11 +111,91 @@ def features():
         row(name, show(ours), peer, f"{ratio:.2f}×")
 
 
+def files():
+    heading("fastgd fit", "time", "peak memory", "vs the script", "vs Vowpal Wabbit")
+
+    def race(title, ours, runs, *rivals):
+        ours()
+        taken = ours.seconds(runs)
+        ratios = [f"{rival.seconds(runs) / taken:.1f}×" if rival else "" for rival in rivals]
+        row(title, show(taken), f"{ours.peak:.0f} MB", *ratios)
+
+    if (steam := tables.DATA / "zhengqi_train.txt").exists():
+        race("steam", commands.fit(steam), 5, commands.script(steam, "\t"), None)
+    with tempfile.TemporaryDirectory() as folder:
+        for millions in (1, 10):
+            path, size = commands.write(Path(folder, "rows.csv"), millions), f"{250 * millions} MB"
+            wabbit, runs = commands.wabbit(path), 7 if millions == 1 else 2
+            if millions == 1:
+                race(size, commands.fit(path), runs, commands.script(path), wabbit)
+            budget = "--memory", "300MB"
+            race(f"{size}, in 300MB", commands.fit(path, *budget), runs, None, wabbit)
+            race(
+                f"{size}, in 300MB, Huber",
+                commands.fit(path, *budget, "--loss", "huber:0.5"),
+                1,
+                None,
+                None,
+            )
+
+
+def streams():
+    heading("one shuffled pass", "rows", "above the optimum")
+    for name in ("housing", "hour", "adult", "letter", "a9a") if tables.DATA.exists() else ():
+        X, y, keywords = tables.load(name)
+        y = np.unique(y, return_inverse=True)[1] if keywords["loss"] == "logistic" else y
+        order = np.random.default_rng(0).permutation(len(y))
+        model = fastgd.Stream(**keywords).update(X[order], y[order]).model
+        with warnings.catch_warnings(action="ignore"):
+            excess = (
+                objective(X, y, model.coef, model.intercept, **keywords)
+                / fastgd.fit(X, y, **keywords).objective
+                - 1
+            )
+        row(f"{name}, {keywords['loss']}", f"{len(y):,}", f"{max(excess, 0):.2%}")
+
+
+def dask():
+    from . import cluster
+
+    heading("logistic, 2M×50", "rounds", "time", "vs dask-ml")
+    rounds, ours, theirs = cluster.race()
+    row("two workers", str(rounds), show(ours), f"{theirs / ours:.1f}×")
+
+
+def optima(*words):
+    contests(name for name in matrix.OPTIMA if all(word in name for word in words))
+
+
+def races(*words):
+    heading("race", "fastgd", "against", "ratio")
+    for name, (_, peer) in matrix.RACES.items():
+        try:
+            if all(word in name for word in words):
+                ours, [ratio] = against(matrix.runners(name), "peer")
+                row(name, show(ours), peer, f"{ratio:.1f}×")
+        except ImportError:
+            continue
+
+
 SECTIONS = {
     section.__name__: section
-    for section in (squared, logistic, process, features, accuracy, sparse)
+    for section in (
+        squared,
+        logistic,
+        process,
+        features,
+        accuracy,
+        sparse,
+        files,
+        streams,
+        dask,
+        optima,
+        races,
+    )
 }
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
-        SECTIONS[name]()
+        section, *words = name.split(":")
+        SECTIONS[section](*words)

@@ -2,7 +2,7 @@
 
 import fastgd
 
-from . import duels, peers, startup
+from . import duels, matrix, peers, startup
 from .contests import CONTESTS, contest
 from .races import DTYPES, SHAPES, Race, steam_runners
 from .timing import seconds
@@ -61,7 +61,7 @@ class SetRateLogistic(SetRate):
 class TimeToAccuracy:
     """Default fits, against the fastest peer at the loosest setting that is as accurate."""
 
-    params = (list(CONTESTS),)
+    params = ([*CONTESTS, *matrix.OPTIMA],)
     param_names = ("problem",)
     rounds = 1
     repeat = (2, 5, 3.0)
@@ -111,16 +111,16 @@ class Steam:
 
 
 class Duel:
-    """Sparse rows, Adam and users' losses, each against one rival."""
+    """Features and interfaces, each against one rival."""
 
-    params = (list(duels.DUELS),)
+    params = ([*duels.DUELS, *matrix.RACES],)
     param_names = ("race",)
     rounds = 1
     repeat = (2, 5, 3.0)
 
     def setup(self, name):
         try:
-            self.runners = duels.DUELS[name][0]()
+            self.runners = matrix.runners(name) if name in matrix.RACES else duels.DUELS[name][0]()
         except ImportError as error:
             raise NotImplementedError("the rival is not installed") from error
         self.runners["fastgd"]()

@@ -19,4 +19,7 @@ def seconds(run: Callable[[], object], budget: float = 1.0, least: int = 2) -> f
 
 
 def show(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+    unit, size = (
+        ("s", 1) if seconds >= 0.9995 else ("ms", 1e-3) if seconds >= 1e-4 else ("µs", 1e-6)
+    )
+    return f"{seconds / size:.3g} {unit}"
