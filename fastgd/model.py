@@ -74,10 +74,12 @@ class Model:
 
     @staticmethod
     def probabilities(scores: Floats) -> Floats:
-        if scores.ndim == 1:
-            scores = np.column_stack([np.zeros_like(scores), scores])
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        """Classes run down the first axis meanwhile, where NumPy's reductions are fast."""
+        lines = np.stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores.T.copy()
+        lines -= lines.max(axis=0)
+        np.exp(lines, out=lines)
+        lines /= lines.sum(axis=0)
+        return lines.T
 
     def decision_function(self, X: Any, **reading: Any) -> Floats:
         """Return ``x · coef + intercept`` for each row. A table's columns are matched by name."""

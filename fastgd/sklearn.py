@@ -72,13 +72,20 @@ class _Estimator(BaseEstimator):
 
     def _checked(self, X: Any, *y: Any, reset: bool = False, **options: Any) -> Any:
         """fastgd finds NaN and infinity itself, without a pass of their own."""
-        plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
-        if (
+        plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size
+        plain = (
             plain
-            and not (y or hasattr(self, "feature_names_in_"))
-            and X.shape[1] == self.n_features_in_
-        ):
-            return X
+            and "feature_names_in_" not in vars(self)
+            and all(
+                type(each) is np.ndarray
+                and each.ndim == 1
+                and each.dtype.kind in ("iubf" if options.get("y_numeric") else "iub")
+                for each in y
+            )
+        )
+        if plain and (reset or X.shape[1] == self.n_features_in_):
+            self.n_features_in_: int = X.shape[1]
+            return (X, *y) if y else X
         return validate_data(
             self, X, *y, reset=reset, accept_sparse=True, ensure_all_finite=False, **options
         )
@@ -102,12 +109,8 @@ class _Estimator(BaseEstimator):
         return stream
 
     def _rows(self, X: Any, y: Any, **options: Any) -> tuple[Any, Any]:
-        """Check the rows for ``partial_fit``. A stream checks plain arrays itself, and faster."""
-        if not self.__sklearn_is_fitted__():
-            return self._checked(X, y, reset=True, **options)
-        if type(y) is np.ndarray and y.ndim == 1 and type(X) is np.ndarray:
-            return self._checked(X), y
-        return self._checked(X, y, **options)
+        """Check the rows for ``partial_fit``."""
+        return self._checked(X, y, reset=not self.__sklearn_is_fitted__(), **options)
 
 
 _NAMES = list(_Estimator.__dataclass_fields__)
@@ -159,7 +162,8 @@ class GDClassifier(ClassifierMixin, _Estimator):
         if not targets.classifies(self.loss):
             raise ValueError(f'loss must be "logistic", "hinge" or "squared_hinge": {self.loss!r}.')
         X, y = self._checked(X, y, reset=True)
-        check_classification_targets(y)
+        if y.dtype.kind not in "iub":
+            check_classification_targets(y)
         keywords = self._keywords()
         keywords["sample_weight"] = self._row_weights(y, sample_weight)
         if self.loss == "logistic" or len(classes := np.unique(y)) < 3:

@@ -110,12 +110,12 @@ def test_four_python_threads(random):
 
 
 @posix
-@pytest.mark.parametrize("solver", ["sgd", "batch"])
-def test_ctrl_c_ends_a_fit(solver):
+@pytest.mark.parametrize("rate", [1e-4, "auto"])
+def test_ctrl_c_ends_a_fit(descent, rate):
     code = BIG + (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        f"keywords = dict(solver={solver!r}, learning_rate=1e-4, tol=None)\n"
-        "fastgd.fit(X, y, max_epochs=50, **keywords)\n"
+        f"keywords = dict(solver={descent!r}, learning_rate={rate!r}, tol=None)\n"
+        "fastgd.fit(X, y, max_epochs=5, **keywords)\n"
         "try: print(flush=True); fastgd.fit(X, y, max_epochs=10**12, **keywords)\n"
         "except KeyboardInterrupt: print('interrupted')"
     )
@@ -124,3 +124,43 @@ def test_ctrl_c_ends_a_fit(solver):
     time.sleep(0.2)
     process.send_signal(signal.SIGINT)
     assert output(process) == "interrupted\n"
+
+
+@pytest.mark.parametrize("damage", ["cut short", "one bit", "noise"])
+def test_a_damaged_cache_is_rebuilt(tmp_path, damage):
+    output(start(FIT, NUMBA_CACHE_DIR=str(tmp_path)))
+    for file in tmp_path.rglob("*.nbc" if damage == "one bit" else "*.nb?"):
+        data = bytearray(file.read_bytes())
+        data[len(data) // 8] ^= 4
+        file.write_bytes({"cut short": data[:40], "one bit": data, "noise": data[::-1]}[damage])
+    assert output(start(FIT, NUMBA_CACHE_DIR=str(tmp_path))) == "2.0\n"
+    assert "saved" not in output(start(FIT, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DEBUG_CACHE="1"))
+
+
+@posix
+def test_a_full_disk_loses_nothing(table, tmp_path):
+    (model := fastgd.fit(*table)).save(path := tmp_path / "model")
+    code = (
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))\n"
+        f"{FIT}\n"
+        f"try: fastgd.fit([[1], [2]], [3, 4]).save({str(path)!r})\n"
+        "except OSError as error: print(error.filename)"
+    )
+    environment = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    assert output(start(code, **environment)) == f"2.0\n{path}\n"
+    assert (fastgd.load(path).coef == model.coef).all() and not list(tmp_path.glob(".*"))
+
+
+@posix
+def test_a_kill_while_saving_loses_nothing(table, tmp_path):
+    (model := fastgd.fit(*table)).save(path := tmp_path / "model")
+    code = (
+        f"import fastgd, numpy, os; ME = os.getpid()\n"
+        f"model = fastgd.load({str(path)!r}); model.coef += 1\n"
+        "numpy.savez = lambda file, *_, **__: os.write(file.fileno(), b'PK') and os.kill(ME, 9)\n"
+        f"model.save({str(path)!r})"
+    )
+    with start(code) as process:
+        assert process.wait() == -signal.SIGKILL
+    assert (fastgd.load(path).coef == model.coef).all()
+    model.save(path)

@@ -66,9 +66,9 @@ def test_one_pass_over_public_tables(data, random, name):
     assert excess(fed(X[order], y[order], 1000, **keywords).model, X, y, keywords["l2"]) < 0.02
 
 
-@given(st.integers(0, 99), st.integers(1, 200), st.sampled_from([0.0, 0.1]), st.booleans())
+@given(st.integers(0, 99), st.integers(20, 600), st.sampled_from([0.0, 0.1]), st.booleans())
 def test_normal_equals_the_one_shot_fit(seed, step, l2, intercept):
-    X, y = raw("squared", 300, seed)
+    X, y = raw("squared", 900, seed)
     keywords = {"solver": "normal", "l2": l2, "fit_intercept": intercept}
     model, expected = fed(X, y, step, **keywords).model, fastgd.fit(X, y, **keywords)
     assert model.status == "converged" and model.objective == pytest.approx(

@@ -64,7 +64,7 @@ def exact_gradient(
             highs, lows = add_product(highs, lows, x, load(weights, j))
         store(out, 2 * width, highs)
         high, low = out[2, 0], sums(lows)[0]
-        for lane in range(1, LANES):
+        for lane in range(1, min(LANES, columns + 1)):
             high, low = add(high, low, out[2, lane])
         high, low, square = weighted_residual(rows, index, high, low)
         squares += square

@@ -60,7 +60,7 @@ def _specialised(function: Any, arguments: tuple[Any, ...]) -> Any:
     Numba's cache misses edits in other files, and does not lock the index that a function's
     specialisations share. A name made from all the sources and the argument types cures both.
     """
-    identity = f"{_sources()}{[numba.typeof(argument) for argument in arguments]}"
+    identity = repr((_sources(), numba.config.BOUNDSCHECK, [*map(numba.typeof, arguments)]))
     twin = FunctionType(function.__code__, function.__globals__)
     twin.__qualname__ = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(twin)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
@@ -63,6 +63,15 @@ class _Code:
 
     def array(self) -> Any:
         return self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
+
+    def check(self, position: Any, count: int) -> None:
+        """With Numba's bounds checks on, test that ``count`` elements are in the array."""
+        if config.BOUNDSCHECK:
+            last = self.ir.add(position, position.type(count - 1))
+            for end in (position, last):
+                outside = self.ir.icmp_unsigned(">=", end, self.array().nitems)
+                with self.ir.if_then(outside, likely=False):
+                    self.context.call_conv.return_user_exc(self.ir, IndexError, ("out of bounds",))
 
     def address(self, kind: Any, *offsets: Any) -> Any:
         """Point into the first argument. Offsets are added in turn, so loops can hoist one."""
@@ -124,6 +133,7 @@ def zeros(_: Any, count: Any) -> Any:
 
 def _consecutive(kind: Any, count: int) -> Callable[[_Code], list[Any]]:
     def write(code: _Code) -> list[Any]:
+        code.check(code.values[1], count * getattr(kind, "count", 1))
         first = code.address(kind, code.values[1])
         return [code.ir.load(code.ir.gep(first, [_INT(i)]), align=8) for i in range(count)]
 
@@ -155,6 +165,7 @@ def store(_: Any, array: Any, position: Any, values: Any) -> Any:
     """Write a pack's vectors, or a tuple's numbers, one after another at ``position``."""
 
     def write(code: _Code) -> None:
+        code.check(code.values[1], values.count * (LANES if isinstance(values, Pack) else 1))
         for i, part in enumerate(cgutils.unpack_tuple(code.ir, code.values[2])):
             first = code.address(part.type, code.values[1])
             code.ir.store(part, code.ir.gep(first, [_INT(i)]), align=8)
@@ -170,6 +181,8 @@ def load_rows(_: Any, matrix: Any, starts: Any, column: Any) -> Any:
         builder, size = code.ir, matrix.dtype.bitwidth
         stored = ir.VectorType(code.context.get_value_type(matrix.dtype), LANES)
         starts = cgutils.unpack_tuple(builder, code.values[1])
+        for start in starts:
+            code.check(start, 1)
         addresses = [code.address(stored, start, code.values[2]) for start in starts]
         left = builder.sub(builder.extract_value(code.array().shape, 1), code.values[2])
         slots = [cgutils.alloca_once(builder, stored) for _ in addresses]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import AnyLoss, Softmax
+from fastgd.losses import AnyLoss, Softmax, Squared
 from fastgd.penalties import penalty
 from fastgd.sources.source import Source
 
@@ -30,7 +30,8 @@ class Problem:
         self.outputs = loss.classes if isinstance(loss, Softmax) else 1
         self.size = self.outputs * source.width
         # More dense columns than rows, and too many for a Hessian to be cheap.
-        self.is_wide = source.columns > max(source.count, SMALL) and not source.is_sparse
+        cheap = 3 * SMALL if l2 and isinstance(loss, Squared) else SMALL
+        self.is_wide = source.columns > max(source.count, cheap) and not source.is_sparse
         self.has_few_rows = source.is_whole and (
             self.is_wide or source.columns > max(source.count, LARGEST_HESSIAN)
         )

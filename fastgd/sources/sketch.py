@@ -29,7 +29,7 @@ class Sketch(NamedTuple):
 
     def plus(self, parts: list[Floats], shares: Floats | None) -> "Sketch":
         """Add rows, whose columns are those of ``parts`` side by side."""
-        triangle, size = np.array(self.triangle, order="F"), len(self.triangle)
+        size = len(self.triangle)
         step = max(2**16 // size, 256)  # within the cache
         for start in range(0, len(parts[0]), step):
             rows = slice(start, start + step)
@@ -38,8 +38,14 @@ class Sketch(NamedTuple):
             block[:, 1:] -= self.shift
             if shares is not None:
                 block *= np.sqrt(shares[rows, None])
-            triangle = lapack.dtpqrt(0, min(8 + size // 32, size), triangle, block, True, True)[0]
-        return Sketch(self.shift, triangle)
+            self = self.plus_root(block)
+        return self
+
+    def plus_root(self, rows: Floats) -> "Sketch":
+        """Add rows that are already weighted and shifted, and have their first column."""
+        size = len(self.triangle)
+        panel = min(8 + size // 32, size)
+        return self._replace(triangle=lapack.dtpqrt(0, panel, self.triangle, rows, False, True)[0])
 
     def centred(self) -> "Sketch":
         """Return the same sketch with the means as its shift, which then gives no row away."""

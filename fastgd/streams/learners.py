@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import linalg
 
 from fastgd import data, fitting
 from fastgd.arrays import Floats, is_sparse
 from fastgd.losses import AnyLoss
 from fastgd.settings import Settings
+from fastgd.solvers.metrics import condition, inverse_root
 from fastgd.sources.memory import Memory
 from fastgd.sources.sketch import Sketch
 from fastgd.sources.sparse import in_memory
@@ -63,26 +65,46 @@ class Exact(Learner):
     """Squared loss. A sketch loses nothing, so the model is the fit of all rows, in any order."""
 
     sketch: tuple[Floats, Floats] | None = None
+    gram: Floats | float = 0.0  # of further rows, while that is well enough conditioned
 
     def learned(self, batch: Batch, loss: AnyLoss, settings: Settings) -> Self:
         if self.sketch is None:
-            first = batch.cut(0, 1).dense()
-            sketch = Sketch.empty().widened(np.append(first.targets, first.X))
+            X, targets, _ = batch.cut(0, 64).dense()
+            first = np.column_stack([targets, X])
+            sketch = Sketch.empty().widened(first[0] + (first - first[0]).mean(axis=0))
         else:
             sketch = Sketch(*self.sketch)
+        if len(batch.targets) >= 256 and not is_sparse(batch.X):
+            gram = self.gram + _gram(batch, sketch.shift, settings)
+            root = inverse_root(gram, np.ones(len(gram), bool))
+            if root is not None and condition(root, gram) < 1e5:
+                return self.but(sketch=tuple(sketch), gram=gram)
         for start in range(0, len(batch.targets), 4096):
             X, targets, weights = batch.cut(start, start + 4096).dense()
             sketch = sketch.plus([targets[:, None], X], weights)
-        return self.but(sketch=tuple(sketch.centred()))
+        return self.but(sketch=tuple(sketch if np.ndim(self.gram) else sketch.centred()))
 
     def estimate(self, loss: AnyLoss, settings: Settings) -> Estimate:
         assert self.sketch
+        sketch = Sketch(*self.sketch)
+        if np.ndim(self.gram):
+            sketch = sketch.plus_root(linalg.cholesky(self.gram))
         solver = "auto" if settings.l1 else "normal"
         settings = settings._replace(
             solver=solver, init=None, tol=settings.tol or "auto", max_epochs=10_000
         )
-        X, y = Sketch(*self.sketch).rows()
+        X, y = sketch.rows()
         rows = data.from_arrays(X, y, None, settings)._replace(may_be_collinear=True)
         model = fitting.train(rows, None, settings)
         weights = np.append(model.coef, [model.intercept] * settings.intercept)
         return Estimate(weights[None], model.objective, model.solver, model.status)
+
+
+def _gram(batch: Batch, shift: Floats, settings: Settings) -> Floats:
+    """Return the Gram matrix of a sketch's columns, which takes a tenth of the time of its QR."""
+    source = batch._replace(targets=batch.targets - shift[0]).source(
+        settings._replace(intercept=True)
+    )
+    value, slope, hessian = source.centred(shift[1:]).quadratic()
+    order = np.roll(np.arange(len(hessian) + 1), 2)  # ones, the target, the columns
+    return source.total * np.block([[hessian, -slope.T], [-slope, 2 * value]])[np.ix_(order, order)]

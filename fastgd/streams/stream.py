@@ -314,7 +314,7 @@ class Stream:
 
     def _computing(self, known: _Known) -> Any:
         outputs = 1 if known.classes is None else len(known.classes)
-        return blas.one_thread() if outputs * known.columns > 64 else nullcontext()
+        return blas.one_thread() if outputs * known.columns > 32 else nullcontext()
 
     # Models.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastgd.schema import Schema, counted, quoted
 from fastgd.tables import spelling
-from fastgd.tables.table import MISSING, Piece, Reading, Table, loosely, tidy
+from fastgd.tables.table import MISSING, Piece, Reading, Table, loosely, require_width, tidy
 
 _TOTAL = re.compile(
     r"(grand )?(totals?|sum|average|mean|summe|gesamt|合计|总计|合計)( ?:)?", re.IGNORECASE
@@ -27,6 +27,7 @@ class Grid(Table):
     """A table that people lay out by hand: with titles above it, and empty rows and columns."""
 
     def __init__(self, origin: str, rows: list[list[str]], reading: Reading) -> None:
+        require_width(origin, max(map(len, rows), default=0))
         rows = [[tidy(cell) for cell in row] for row in rows]
         if not any(map(any, rows)):
             raise ValueError(f"{origin} has no rows.")

@@ -60,8 +60,7 @@ class Table:
         self.origin, self.names, self.reading = origin, names, reading
         self.decimal: str | None = reading.decimal or getattr(reading.fitted, "decimal", None)
         self.notes: list[str] = []
-        if len(names) > MOST_COLUMNS:
-            raise ValueError(f"{origin} has {len(names)} columns, and the limit is {MOST_COLUMNS}.")
+        require_width(origin, len(names))
         for name, count in Counter(names).most_common(1):
             if count > 1:
                 raise ValueError(f"{origin} has two columns named {quoted(name)}.")
@@ -158,6 +157,11 @@ class Piece:
         table = self.table
         place = f"{table.origin}, {table.unit} {self.places[row]}"
         return place if column is None else f"{place}, column {quoted(table.names[column])}"
+
+
+def require_width(origin: str, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise ValueError(f"{origin} has {columns} columns, and the limit is {MOST_COLUMNS}.")
 
 
 def piece_of(table: Table, frame: Any, places: Array, cells: Callable[[int], Any]) -> Piece:
