@@ -113,7 +113,9 @@ class Model:
     def largest(self, count: int | None = None) -> list[tuple[str, float]]:
         """Return the names and values of the largest coefficients, in order."""
         names, found = self.feature_names or range(self.coef.shape[-1]), []
-        for place in np.argsort(-np.abs(self.coef), axis=None, kind="stable")[:count]:
+        sizes = np.abs(self.coef).ravel()
+        places = np.flatnonzero(sizes) if sizes.size > 1000 and count else np.arange(sizes.size)
+        for place in places[np.argsort(-sizes[places], kind="stable")[:count]]:
             line, column = divmod(int(place), len(names))
             label = (
                 "" if self.classes is None or self.coef.ndim == 1 else f" → {self.classes[line]}"

@@ -74,7 +74,7 @@ def predicted_against_actual(axes: Axes, model: Model, actual: Floats, predicted
 
 def coefficients(axes: Axes, model: Model, count: int = 15) -> None:
     """Draw the largest coefficients."""
-    names, values = zip(*model.largest(count), strict=True)
+    names, values = zip(*model.largest(count) or [("all", 0.0)], strict=True)
     axes.barh(range(len(values)), values, color=["C0" if value > 0 else "C3" for value in values])
     axes.set_yticks(range(len(names)), list(map(_short, names)), parse_math=False)
     axes.axvline(0, color="0.2", linewidth=1)

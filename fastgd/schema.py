@@ -71,9 +71,11 @@ class Schema:
         return [column for column in self.columns if column.kind not in _LEFT_OUT]
 
     @property
-    def feature_names(self) -> list[str]:
-        named = [name for column in self.used for name in column.features]
-        return named + list(map(str, range(*self.indices or (0,))))
+    def feature_names(self) -> Any:
+        """Return a list, or the range of an svmlight file's indices."""
+        if self.indices:
+            return range(*self.indices)
+        return [name for column in self.used for name in column.features]
 
     def named(self, kind: str) -> str | None:
         """Return the name of the "target" or "weight" column."""

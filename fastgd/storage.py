@@ -88,6 +88,8 @@ def _packed(value: Any, arrays: list[Array]) -> Any:
         names = getattr(kind, "_fields", None)
         names = [field.name for field in dataclasses.fields(kind)] if names is None else names
         return {kind.__name__: {name: _packed(getattr(value, name), arrays) for name in names}}
+    if kind is range:
+        return {"range": [value.start, value.stop]}
     if kind is dict:
         return {"dict": _packed([list(value), list(value.values())], arrays)}
     if isinstance(value, tuple):
@@ -120,6 +122,8 @@ def _unpacked(value: Any, archive: zipfile.ZipFile) -> Any:
     if kind in ("date", "datetime"):
         return getattr(datetime, kind).fromisoformat(inner)
     items = _unpacked(inner, archive)
+    if kind == "range":
+        return range(*items)
     if kind == "dict":
         return dict(zip(*items, strict=True))
     return tuple(items) if kind == "tuple" else np.fromiter(items, object)

@@ -303,3 +303,12 @@ def test_a_workbooks_errors(tmp_path):
         )
         with contextlib.nullcontext() if cell == "#N/A" else pytest.raises(ValueError, match=cell):
             assert_allclose(fastgd.fit(path, "price").predict(FRAME), least_squares(FRAME))
+
+
+def test_hashed_indices(tmp_path):
+    (path := tmp_path / "rows").write_text("1 1:1 999999:1\n0 2:1\n3 1:2 3:1\n")
+    fastgd.fit(path, 0, l2=0.1, tol=1e-12).save(tmp_path / "m")
+    model = fastgd.load(tmp_path / "m")
+    expected = fastgd.fit([[1, 0, 0, 1], [0, 1, 0, 0], [2, 0, 1, 0]], [1, 0, 3], l2=0.1)
+    assert model.feature_names[-1] == 999_999 and np.count_nonzero(model.coef) == 4
+    assert_allclose(model.coef[[0, 1, 2, -1]], expected.coef, rtol=1e-5)

@@ -60,6 +60,6 @@ def _plain(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | range):
         return list(map(_plain, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value

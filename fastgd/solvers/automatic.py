@@ -6,7 +6,13 @@ from fastgd.arrays import Floats
 from fastgd.losses import Huber, Quantile, has_kink
 from fastgd.solvers.descent import descend
 from fastgd.solvers.headstart import head_start
-from fastgd.solvers.narrowing import Solver, by_working_sets, directly_or_in_row_space, in_row_space
+from fastgd.solvers.narrowing import (
+    Solver,
+    by_working_sets,
+    directly_or_in_row_space,
+    in_row_space,
+    without_empty_columns,
+)
 from fastgd.solvers.normal import solve_exactly
 from fastgd.solvers.problem import LARGEST_HESSIAN, Goal, Problem, Reports, recentred
 from fastgd.solvers.smoothing import by_smoothing, ordinary_residual
@@ -14,6 +20,10 @@ from fastgd.solvers.smoothing import by_smoothing, ordinary_residual
 
 def by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
     """Descend to the optimum. Weights come and go for the columns as stored."""
+    return without_empty_columns(problem, start, goal, _by_descent)
+
+
+def _by_descent(problem: Problem, start: Floats, goal: Goal) -> Reports:
     problem = _centred(problem)
     centre = problem.source.centre
     start = head_start(problem, recentred(start, centre))

@@ -1,4 +1,4 @@
-"""Two ways to solve a wide problem through a narrow one."""
+"""Ways to solve a wide problem through a narrow one."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -19,6 +19,7 @@ from fastgd.solvers.problem import (
     require_finite,
 )
 from fastgd.sources.memory import Memory
+from fastgd.sources.sparse import SparseMemory
 from fastgd.sources.threads import patiently
 
 Solver = Callable[[Problem, Floats, Goal], Reports]
@@ -108,3 +109,19 @@ def by_working_sets(problem: Problem, weights: Floats, goal: Goal) -> Reports:
             yield report._replace(weights=weights, converged=False, obstacle="")
         solved = report if stage is goal else None
     yield from descend(problem, weights, goal)
+
+
+def without_empty_columns(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -> Reports:
+    """Hashed features leave most columns empty, and their weights at 0."""
+    source = problem.source
+    if not (isinstance(source, SparseMemory) and 4 * source.matrix.nnz < source.columns > 2**16):
+        yield from solve(problem, weights, goal)
+        return
+    chosen = np.union1d(source.matrix.indices, [0])
+    kept = np.append(chosen, np.arange(source.columns, source.width))
+    for report in solve(problem.on(source.with_columns(chosen)), weights[:, kept], goal):
+        weights = np.zeros(weights.shape)
+        weights[:, kept] = report.weights
+        yield report._replace(
+            weights=weights, dependent=tuple(chosen[[*report.dependent]].tolist())
+        )

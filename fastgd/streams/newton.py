@@ -62,6 +62,8 @@ class Newton(Learner):
             self, start = self._with(batch.cut(start, stop).dense(), loss, settings), stop
             if self.rows == end:
                 self = self._next_stage(loss, settings)
+        if not np.isfinite(self.hessian.trace() + self.value + self.weights.sum()):
+            raise ValueError("The objective overflows on these rows. Change the units.")
         return self
 
     def estimate(self, loss: AnyLoss, settings: Settings) -> Estimate:
