@@ -1,8 +1,9 @@
 """Check and time the GPU in one run, beside PyTorch: python -m benchmarks.gpu"""
 
+import os
+import subprocess
 import sys
 
-import pytest
 import torch
 
 import fastgd
@@ -83,16 +84,24 @@ def logistic():
         optimiser.step(objective)
         return objective().item()
 
-    needed = next((n for n in range(5, 300, 5) if lbfgs(n) <= best * (1 + 1e-6)), 300)
-    ours, theirs = timed(lambda: fastgd.fit(X, y, loss="logistic")), timed(lambda: lbfgs(needed))
-    row("16M×128", show(ours), f"{theirs / ours:.1f}×, at {needed} iterations")
+    needed = next((n for n in range(5, 300, 5) if lbfgs(n) <= best * (1 + 1e-6)), 0)
+    ours, theirs = (
+        timed(lambda: fastgd.fit(X, y, loss="logistic")),
+        timed(lambda: lbfgs(needed or 300)),
+    )
+    row(
+        "16M×128",
+        show(ours),
+        f"{theirs / ours:.1f}×, at {needed} iterations" if needed else "it never got there",
+    )
 
 
 if __name__ == "__main__":
     if not torch.cuda.is_available():
         sys.exit("There is no GPU.")
-    if pytest.main(["-q", "tests/test_gpu.py"]):
-        sys.exit("The results differ from the CPU's, so nothing was timed.")
+    tests = [sys.executable, "-m", "pytest", "-q", "-rs", "tests/test_gpu.py"]
+    if subprocess.run(tests, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "0"}).returncode:
+        sys.exit("The tests failed or could not run, so nothing was timed.")
     print(torch.cuda.get_device_name())
     heading("full batch, float32", "an epoch", "of the read rate", "PyTorch's")
     for shape in ((40_000_000, 38), (16_000_000, 128), (4_000_000, 512)):

@@ -10,9 +10,10 @@ import numpy as np
 
 from fastgd import storage
 from fastgd.data import Data
-from fastgd.losses import Squared
+from fastgd.losses import Huber, Squared
 from fastgd.model import Model
 from fastgd.settings import Settings
+from fastgd.sources.memory import Memory
 
 _HARMLESS = ("callback", "progress", "threads", "init", "validation", "max_epochs", "memory")
 
@@ -59,7 +60,9 @@ class Checkpoint:
             self.path.unlink()
 
 
-def with_checkpoints(data: Data, settings: Settings, train: Callable[[Settings], Model]) -> Model:
+def with_checkpoints(
+    data: Data, held_out: Memory | None, settings: Settings, train: Callable[[Settings], Model]
+) -> Model:
     """Train from the last epoch that was saved, if any. The file goes once the fit has ended."""
     source = data.source
     with np.errstate(all="ignore"):  # a sum that depends on every cell, and on which row it is in
@@ -69,6 +72,8 @@ def with_checkpoints(data: Data, settings: Settings, train: Callable[[Settings],
     checkpoint = Checkpoint(settings, source.count, source.columns, data.names, marks)
     earlier: Model | None = checkpoint.restored("epochs")
 
+    least, before, safe = np.inf, earlier, earlier
+
     def whole(model: Model) -> Model:
         if earlier is None:
             return model
@@ -76,9 +81,15 @@ def with_checkpoints(data: Data, settings: Settings, train: Callable[[Settings],
         return dataclasses.replace(model, history=history)
 
     def save(model: Model) -> Any:
+        nonlocal least, before, safe
         model = whole(model)
-        if checkpoint.is_due() and model.epochs < settings.max_epochs:
-            checkpoint.save("epochs", model)
+        if held_out is None:
+            safe = model
+        elif (score := _score(model, data, held_out)) < least:
+            least, safe = score, before  # going on from here finds the best epoch again
+        before = model
+        if safe and checkpoint.is_due() and safe.epochs < settings.max_epochs:
+            checkpoint.save("epochs", safe)
         return settings.callback and settings.callback(model)
 
     rest = settings._replace(callback=save)
@@ -87,3 +98,8 @@ def with_checkpoints(data: Data, settings: Settings, train: Callable[[Settings],
     model = whole(train(rest))
     checkpoint.discard()
     return model
+
+
+def _score(model: Model, data: Data, held_out: Memory) -> float:
+    weights = np.column_stack([np.atleast_2d(model.coef), model.intercept])[:, : held_out.width]
+    return held_out.loss(model.loss if isinstance(model.loss, Huber) else data.task.loss, weights)

@@ -28,7 +28,7 @@ class Data(NamedTuple):
 
 def from_arrays(X: Any, y: Any, sample_weight: Any, settings: Settings) -> Data:
     X, names = inputs.matrix(X)
-    X = readable(X, "X")
+    X = readable(X, "X", settings.threads)
     faults.require_visible(X, "X", names)
     shares = inputs.row_weights(sample_weight, X.shape[0])
     task = task_for(settings.loss, y, X.shape[0], shares, settings.schedule is None)
@@ -53,9 +53,9 @@ def held_out(X: Any, y: Any, data: Data) -> Memory:
     return in_memory(X, targets, None, source.intercept, source.threads)
 
 
-def readable(X: Array, name: str) -> Array:
+def readable(X: Array, name: str, threads: int = 1) -> Array:
     if 0 in X.shape:
         raise ValueError(f"{name} is empty: its shape is {X.shape}.")
     if X.shape[0] > MOST_ROWS:
         raise ValueError(f"{name} has {X.shape[0]} rows, and the limit is {MOST_ROWS}.")
-    return inputs.row_major(X)
+    return inputs.row_major(X, threads)

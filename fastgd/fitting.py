@@ -27,7 +27,9 @@ def train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
         return _train(data, held_out, settings)
     from fastgd.checkpoints import with_checkpoints
 
-    return with_checkpoints(data, settings, lambda settings: _train(data, held_out, settings))
+    return with_checkpoints(
+        data, held_out, settings, lambda settings: _train(data, held_out, settings)
+    )
 
 
 def _train(data: Data, held_out: Memory | None, settings: Settings) -> Model:

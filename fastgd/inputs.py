@@ -8,6 +8,7 @@ import numpy as np
 
 from fastgd.arrays import Array, Floats, is_sparse
 from fastgd.faults import LARGEST, SMALLEST, label, refuse, require_usable
+from fastgd.sources.threads import over_blocks
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -84,7 +85,7 @@ def is_native(X: Array) -> bool:
     return X.dtype in _FLOATS and X.flags.c_contiguous and X.flags.aligned
 
 
-def row_major(X: Array) -> Array:
+def row_major(X: Array, threads: int = 1) -> Array:
     """Return ``X`` itself if kernels can read it, or else one copy that they can."""
     if is_sparse(X):
         return X
@@ -92,8 +93,13 @@ def row_major(X: Array) -> Array:
         return X
     out = np.empty(X.shape, np.float32 if X.dtype.str[1:] in ("f2", "f4", "b1") else np.float64)
     step = max(16, 2**15 // X.shape[1])  # transposing is twice as fast within the cache
-    for start in range(0, len(X), step):
-        out[start : start + step] = X[start : start + step]
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start, stop, step):
+            rows = slice(first, min(first + step, stop))
+            out[rows] = X[rows]
+
+    list(over_blocks(fill, len(X), 4 * X.shape[1], threads))
     return out
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from fastgd import faults, inputs
 from fastgd.arrays import Array, Floats, is_sparse
 from fastgd.schema import Schema
+from fastgd.sources import threads
 
 
 @dataclass(eq=False, repr=False)
@@ -99,12 +100,7 @@ class Model:
 
             return scoring.scores(self, X, reading)
         X, names = inputs.matching(X, self.feature_names, self.coef.shape[-1], "X")
-        with np.errstate(invalid="ignore", over="ignore"):
-            # Other dense types become doubles a block at a time, within the cache.
-            whole = X.dtype == np.float64 or is_sparse(X) or X.size <= 2**16
-            blocks = [X] if whole else np.array_split(X, min(X.size >> 16, len(X)))
-            products = [block @ self.coef.T for block in blocks]
-        scores = products[0] if whole else np.concatenate(products)
+        scores = _product(X, self.coef.T)
         if not np.isfinite(scores).all():
             faults.require_usable(X, "X", names)
         scores += self.intercept
@@ -151,3 +147,19 @@ class Model:
 
 def _is_elsewhere(X: Any) -> bool:
     return inputs.is_dask(X) or inputs.is_on_device(X)
+
+
+def _product(X: Any, weights: Floats) -> Floats:
+    with np.errstate(invalid="ignore", over="ignore"):
+        if X.dtype == np.float64 or is_sparse(X) or X.size <= 2**16:
+            return X @ weights
+    out, step = np.empty((len(X), *weights.shape[1:])), 2**16 // X.shape[1] + 1
+
+    def fill(start: int, stop: int) -> None:
+        """Other types become doubles a block at a time, within the cache."""
+        for first in range(start, stop, step):
+            rows = slice(first, min(first + step, stop))
+            out[rows] = _product(X[rows].astype(np.float64), weights)
+
+    list(threads.over_blocks(fill, len(X), X.shape[1], threads.available()))
+    return out

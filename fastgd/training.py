@@ -158,6 +158,8 @@ def prepared(
 def _on_host(values: Any) -> Any:
     if type(values) is np.ndarray or not inputs.is_on_device(values):
         return values
+    if hasattr(values, "is_cuda"):
+        return values.detach().cpu().numpy()
     from fastgd.gpu import arrays
 
     return arrays.on_host(arrays.on_device(values))

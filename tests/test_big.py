@@ -248,3 +248,16 @@ def test_a_checkpoint_knows_its_data(table, tmp_path):
     for rows in ((-X, y), (X, y[::-1])):
         with pytest.raises(ValueError, match="other data"):
             fastgd.fit(*rows, **keywords)
+
+
+def test_a_checkpoint_keeps_the_best_validated_epoch(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints.Checkpoint, "is_due", lambda _: True)
+    X, y = table
+    keywords = {"solver": "sgd", "learning_rate": 0.002, "tol": None, "patience": 8}
+    keywords |= {"validation": (X, 0.7 * y), "checkpoint": tmp_path / "c"}
+    expected = fastgd.fit(X, y, **keywords)
+    with pytest.raises(ZeroDivisionError):
+        fastgd.fit(X, y, callback=lambda model: 1 / (model.epochs - 9), **keywords)
+    model = fastgd.fit(X, y, **keywords)
+    assert_array_equal(model.coef, expected.coef)
+    assert model.epochs == expected.epochs > 9

@@ -172,6 +172,8 @@ def test_own_marks_for_gaps_are_remembered(saved):
         ("a,price\n" + "".join(f"{i % 3},{i},7\n" for i in range(9)), "header names 2"),
         ("a,price\n" + "".join(f"{i},{2 * i}\n" for i in range(9)) + "36,72\n", "totals"),
         ("a,price\n" + "x,no\ny,yes\n" * 5 + "a,price\nx,no\n", "line 12: it repeats the header"),
+        ("a\tprice\n974\t1\n1.011\t2\n1.048\t3\n", "fraction or thousands"),
+        ("a,price\n8.4%,1\n6.7,2\n1%,3\n", 'line 3, column "a".*% sign'),
         ("a,price\n", "no rows"),
         ("\n\n", "no rows"),
     ],
@@ -265,7 +267,15 @@ def test_public_files_fit_as_they_are(data, name, target, keywords, rows, object
 
 
 @pytest.mark.parametrize(
-    "header", ["2010,2015,2020", "400,450,500", "0,1,2", "Saved,2024-01-01,1\na,b,c"]
+    "header",
+    [
+        "2010,2015,2020",
+        "400,450,500",
+        "id,2010,2015",
+        "store,2020-01,2020-02",
+        "0,1,2",
+        "Saved,5,1\na,b,c",
+    ],
 )
 def test_unusual_headers(saved, random, header):
     rows = "".join(f"{a},{b},{c}\n" for a, b, c in random.integers(0, 30, (30, 3)) * [1, 2, 3])
@@ -312,3 +322,14 @@ def test_hashed_indices(tmp_path):
     expected = fastgd.fit([[1, 0, 0, 1], [0, 1, 0, 0], [2, 0, 1, 0]], [1, 0, 3], l2=0.1)
     assert model.feature_names[-1] == 999_999 and np.count_nonzero(model.coef) == 4
     assert_allclose(model.coef[[0, 1, 2, -1]], expected.coef, rtol=1e-5)
+
+
+def test_parquet_partitions_and_index(tmp_path):
+    FRAME.to_parquet(tmp_path / "parts", partition_cols=["city"])
+    FRAME.set_index("id").to_parquet(tmp_path / "indexed.parquet")
+    for name in ("parts", "indexed.parquet"):
+        assert_allclose(fastgd.fit(tmp_path / name, -1).predict(FRAME), least_squares(FRAME))
+
+
+def test_spaces_and_decimal_commas(saved):
+    assert_allclose(fastgd.fit(saved("1,5 3,5\n2,5 5,5\n4,5 9,5\n"), -1).coef, [2])

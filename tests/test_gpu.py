@@ -35,7 +35,7 @@ def there(array):
 
 
 def assert_same_steps(X, y, **keywords):
-    keywords |= {"max_epochs": 2, "tol": None, "batch_size": 9}
+    keywords = {"max_epochs": 2, "tol": None, "batch_size": 9} | keywords
     model, expected = (fastgd.fit(X, y, device=device, **keywords) for device in ("cuda", "cpu"))
     assert_allclose(model.coef, expected.coef, rtol=1e-8, atol=1e-11)
     assert_allclose(model.history.objective, expected.history.objective, rtol=1e-9)
@@ -144,12 +144,16 @@ def test_mistakes(table, monkeypatch):
         fastgd.fit(there(X), there(y[1:]))
     with pytest.raises(ValueError, match="sample_weight, row 0"):
         fastgd.fit(there(X), there(y), sample_weight=there(-np.ones(30)))
+    with pytest.raises(TypeError, match="real numbers"):
+        fastgd.fit(there(X), there(1j * y))
+    with pytest.raises(ValueError, match="column 1: every value is below"):
+        fastgd.fit(there(X * [1, 1e-150, 1, 1, 1]), there(y))
     X[17, 3] = np.nan
     with pytest.raises(ValueError, match="row 17, column 3"):
         fastgd.fit(there(X), there(y))
 
     def full(*_):
-        raise MemoryError("400 bytes")
+        raise MemoryError() if arrays.IS_SIMULATED else arrays.xp.cuda.memory.OutOfMemoryError(9, 1)
 
     monkeypatch.setattr(source.Device, "__init__", full)
     with pytest.raises(MemoryError, match="GPU has too little free memory"):
@@ -173,6 +177,22 @@ def test_no_card_or_no_extra():
 def test_every_kernel_compiles_for_an_h100():
     done = without_simulator("-m", "tests.gpu_compiles")
     assert done.returncode == 0, done.stderr
+
+
+@needs_card
+@pytest.mark.parametrize("columns", [38, 128, 512, 600])
+def test_full_grids_on_a_stream_of_the_callers(random, columns):
+    X = random.standard_normal((300_000, columns), np.float32)
+    y, keywords = X[:, 0] + random.logistic(size=len(X)) > 0, {"loss": "logistic", "shuffle": False}
+    expected = fastgd.fit(X, y, **keywords).objective
+    with arrays.xp.cuda.Stream(non_blocking=True):
+        for size in (256, 4096):
+            assert_same_steps(
+                X, y, solver="minibatch", batch_size=size, learning_rate=0.01, **keywords
+            )
+        for solver in ("batch", "minibatch"):
+            model = fastgd.fit(there(X), there(y), loss="logistic", solver=solver, batch_size=256)
+            assert model.objective == pytest.approx(expected, rel=1e-6)
 
 
 @needs_card

@@ -246,3 +246,15 @@ def test_a_wild_first_row_fades(random):
     assert_allclose(model.coef, np.arange(5), atol=0.05)
     X[0, 4] = 9999 * np.sign(y[0])
     assert excess(Stream(loss="logistic").update(X, y > 0).model, X, y > 0) < 0.01
+
+
+def test_an_update_that_is_sorted_by_class():
+    X, y = raw("logistic", classes=3)
+    X, y = X[np.argsort(y)], np.sort(y)
+    assert excess(Stream(loss="logistic").update(X, y).model, X, y) < 0.01
+
+
+def test_a_fitted_model_is_the_start(table):
+    with pytest.warns(UserWarning, match="not from a Stream"):
+        stream = Stream(init=(model := fastgd.fit(*table)))
+    assert_allclose(stream.update(table[0][0], table[1][0]).model.coef, model.coef, atol=0.5)

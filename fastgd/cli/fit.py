@@ -24,7 +24,7 @@ def run(settings: Namespace) -> int:
     start = None if settings.init in (None, "random") else settings.init
     given = opening.paths([*settings.files, *filter(None, [settings.validation])])
     outputs.require_free([settings.model, settings.plot, settings.checkpoint], [*given, start])
-    if settings.model and settings.model.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
+    if settings.model and {".csv", ".tsv", ".xlsx", ".parquet"} & set(settings.model.suffixes):
         raise ValueError(
             f"{settings.model} is a table's name. Give the model one such as model.fgd."
         )

@@ -43,14 +43,16 @@ def run(settings: Namespace) -> None:
 
 def write(path: Path | None, model: Model, rows: scoring.Rows, probabilities: bool = False) -> int:
     """Write a CSV of predictions, a piece at a time, and return their number."""
-    if path and path.suffix.lower() in (".xlsx", ".xls", ".parquet"):
+    if path and path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".fgd"):
         raise ValueError(f"Predictions are written as CSV, so {path} needs a name such as .csv.")
     header = ["prediction"]
     if probabilities:
         model.predict_proba(np.zeros((0, model.coef.shape[-1])))  # refuse before writing
         header += [outputs.cell(f"p({label})") for label in list(model.classes)]  # type: ignore[arg-type]
     top, count = f"{','.join(header)}\n".encode(), 0
-    packing = infer_compression(path.name, "infer") if path else None
+    packing: Any = infer_compression(path.name, "infer") if path else None
+    if path and packing in ("zip", "tar"):
+        packing = {"method": packing, "archive_name": f"{path.name.split('.')[0]}.csv"}
     with (
         replacing(path) if path else nullcontext(sys.stdout.buffer) as file,
         get_handle(file, "wb", compression=packing, is_text=False) as opened,

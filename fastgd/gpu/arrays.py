@@ -20,13 +20,24 @@ if not IS_SIMULATED:
         xp = cupy
     except ImportError:
         raise ImportError(NEEDS) from None
+_FULL: type[MemoryError] = MemoryError if IS_SIMULATED else xp.cuda.memory.OutOfMemoryError
 
 
 def on_device(values: Any) -> Any:
     """Return a device array without copying one. DLPack orders PyTorch's stream before CuPy's."""
     if getattr(values, "is_cuda", False):
+        if values.device.index != xp.cuda.Device().id:
+            raise ValueError(f"A tensor is on {values.device}, and X is not. Move it to X's card.")
         return xp.from_dlpack(values.detach())
     return xp.asarray(values)
+
+
+def uploaded(X: Any) -> Any:
+    """Copy a large host array in blocks, because CuPy pins a second copy of what it is given."""
+    out, step = xp.empty(X.shape, X.dtype), BLOCK // X.shape[1] + 1
+    for start in range(0, len(X), step):
+        out[start : start + step] = xp.asarray(X[start : start + step])
+    return out
 
 
 def on_host(array: Any) -> Any:
@@ -34,9 +45,9 @@ def on_host(array: Any) -> Any:
 
 
 def like(given: Any, result: Any) -> Any:
-    """Return a result as a tensor if the input was one."""
+    """Return a result as a tensor if the input was one, in memory that PyTorch's streams own."""
     is_tensor = getattr(given, "is_cuda", False) and not isinstance(result, np.ndarray)
-    return sys.modules["torch"].from_dlpack(result) if is_tensor else result
+    return sys.modules["torch"].from_dlpack(result).clone() if is_tensor else result
 
 
 @contextlib.contextmanager
@@ -53,7 +64,7 @@ def card_of(X: Any) -> Iterator[None]:
             stack.enter_context(xp.cuda.Device(number))
         try:
             yield
-        except MemoryError as error:
+        except _FULL as error:
             raise MemoryError(
                 f"The GPU has too little free memory ({error}). Free some, use float32, or pass "
                 'device="cpu".'

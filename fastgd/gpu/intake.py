@@ -7,7 +7,7 @@ import numpy as np
 from fastgd import faults, inputs, targets
 from fastgd.custom import Loss
 from fastgd.data import MOST_ROWS, Data
-from fastgd.gpu.arrays import on_device, on_host, xp
+from fastgd.gpu.arrays import on_device, on_host, uploaded, xp
 from fastgd.gpu.predicting import blame, matrix
 from fastgd.gpu.source import Device
 from fastgd.settings import Settings
@@ -37,7 +37,7 @@ def moved(data: Data) -> Data:
     shares = None if source.shares is None else on_device(source.shares)
     return data._replace(
         source=Device(
-            on_device(source.stored), on_device(source.rows.targets), shares, source.intercept
+            uploaded(source.stored), on_device(source.rows.targets), shares, source.intercept
         )
     )
 
@@ -49,7 +49,10 @@ def from_device(X: Any, y: Any, sample_weight: Any, settings: Settings) -> Data:
     if not 0 < len(X) <= MOST_ROWS:
         raise ValueError(f"X has {len(X)} rows. It needs from 1 to {MOST_ROWS}.")
     X = xp.ascontiguousarray(X, xp.float32 if X.dtype.str[1:] in ("f2", "f4", "b1") else xp.float64)
-    faults.require_visible(on_host(X[:: len(X) // 8 + 1]), "X", None)
+    peaks = xp.abs(X[:: len(X) // 8 + 1]).max(axis=0).astype(xp.float64)
+    if ((peaks > 0) & (peaks < faults.SMALLEST)).any():  # too small to square, as on the CPU
+        blame(X)
+        faults.require_usable(on_host(xp.maximum(X.max(axis=0), -X.min(axis=0)))[None], "X")
     shares = None
     if sample_weight is not None:
         shares = _numbers(sample_weight, len(X), "sample_weight")
@@ -70,6 +73,8 @@ def _column(values: Any, rows: int, name: str) -> Any:
         return on_device(inputs.vector(values, rows, name))
     values = on_device(values)
     inputs.column(np.broadcast_to(0, values.shape), rows, name)  # for its errors
+    if values.dtype.kind not in "fiub":
+        raise TypeError(f"{name} must hold real numbers, not {values.dtype} values.")
     return values.reshape(rows)
 
 

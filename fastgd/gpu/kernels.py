@@ -156,7 +156,7 @@ def _own_row(scratch: Scratch, outputs: int, i: int) -> Tile:
 
 
 @functools.cache
-def _tile_gradient(kind: type) -> Any:
+def _tile_gradient(kind: type, measure: bool) -> Any:
     to_slopes = compiling.loss_functions(kind)[0]
 
     @cuda.jit(device=True)
@@ -182,11 +182,11 @@ def _tile_gradient(kind: type) -> Any:
                 own.scores[k, 0] += own.anchored[k, 0]
             if len(anchor):
                 to_slopes(loss, own.anchored, own, (0, 1), False)
-            to_slopes(loss, own.scores, own, (0, 1), True)
+            to_slopes(loss, own.scores, own, (0, 1), measure)
             for k in range(len(anchor)):
                 own.scores[k, 0] -= own.anchored[k, 0]
         _meet()
-        for task in range(cuda.threadIdx.x, outputs * width + 1, cuda.blockDim.x):
+        for task in range(cuda.threadIdx.x, outputs * width + measure, cuda.blockDim.x):
             k, j, total = task // width, task % width, 0.0
             for i in range(count):  # the tile's rows are still in the cache
                 is_column = k < outputs and j < rows.X.shape[1]
@@ -204,7 +204,7 @@ def _tile_gradient(kind: type) -> Any:
 @functools.cache
 def wide_pass(kind: type, team: int) -> Any:
     """Return the fused pass for any number of columns and outputs."""
-    add = _tile_gradient(kind)
+    add = _tile_gradient(kind, True)
 
     def kernel(rows: Rows, count: int, loss: Any, weights: Any, scratch: Scratch) -> None:
         for first in range(int64(cuda.blockIdx.x) * TILE, count, int64(cuda.gridDim.x) * TILE):
@@ -236,7 +236,7 @@ def row_curvatures(kind: type, team: int) -> Any:
 @functools.cache
 def batch_steps(kind: type, rule: type, team: int) -> Any:
     """Return the kernel that takes many steps, with the whole grid meeting twice in each."""
-    add, step_one, warp = _tile_gradient(kind), compiling.step_function(rule), compiling.WARP
+    add, step_one, warp = _tile_gradient(kind, False), compiling.step_function(rule), compiling.WARP
 
     def kernel(
         rows: Rows, loss: Any, update: Any, state: Any, walk: Walk, scratch: Scratch

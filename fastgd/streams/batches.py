@@ -11,6 +11,8 @@ from fastgd.streams.learners import Batch
 
 def checked(X: Any, y: Any, weights: Any, loss: Any, known: Any) -> tuple[Batch, list[Any] | None]:
     """Return the rows that have weight, with any labels as given, and the columns' names."""
+    if inputs.is_on_device(X):
+        raise TypeError("A Stream takes rows on the host. For a GPU, use fit.")
     if not (inputs.is_frame(X) or is_sparse(X)) and np.ndim(X) == 1 and np.size(y) == 1:
         X = X.to_frame().T.infer_objects() if hasattr(X, "to_frame") else np.reshape(X, (1, -1))
     X, names = inputs.matching(X, known.names, known.columns, "X") if known else inputs.matrix(X)
@@ -53,3 +55,13 @@ def coded(labels: Array, classes: Array) -> Floats:
     """Return labels as the targets that a loss expects."""
     positions = targets.positions(labels, classes)
     return positions * 1.0 if len(classes) > 2 else positions * 2.0 - 1.0
+
+
+def mixed(batch: Batch, seed: int) -> Batch:
+    """Shuffle rows whose targets follow each other, as sorted ones do. Others need no copy."""
+    y = batch.targets - batch.targets.mean()
+    alike, spread = np.einsum("i,i", y[1:], y[:-1]), np.einsum("i,i", y, y)
+    if not alike > max(0.1, 4 / len(y) ** 0.5) * spread:
+        return batch
+    order = np.random.default_rng(seed).permutation(len(y))
+    return Batch._make(None if part is None else part[order] for part in batch)

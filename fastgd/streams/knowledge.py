@@ -54,7 +54,9 @@ class Known(NamedTuple):
             )
             if resume and type(resume.update) is type(settings.update):
                 learner.memory = resume.memory
-        elif isinstance(task.loss, Squared) and (is_narrow or settings.solver == "normal"):
+        elif isinstance(task.loss, Squared) and (
+            (is_narrow and settings.init is None) or settings.solver == "normal"
+        ):
             if self.columns > LARGEST_NORMAL:
                 raise ValueError(f'solver="normal" is limited to {LARGEST_NORMAL} columns.')
             learner = Exact()

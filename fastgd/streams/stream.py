@@ -51,6 +51,8 @@ class Stream:
         if isinstance(getattr(settings.init, "resume", None), dict):
             self._task = self._task or targets.task_for(settings.loss, [0, 1], 2, None, False)
             self._adopt(Known.resumed(settings.init, settings))
+        elif settings.init is not None and settings.solver == "normal":
+            raise ValueError('solver="normal" has no use for init, unless that is from a Stream.')
         elif isinstance(settings.init, Model) and settings.schedule is None:
             warnings.warn(
                 "This model is not from a Stream, so the rows that it was fitted on are forgotten, "
@@ -82,6 +84,8 @@ class Stream:
             for labels in [y] if classes is None else [np.asarray(classes), y]:
                 found = batches.with_classes(found, labels, settings.loss)
             batch = batch._replace(targets=batches.coded(y, found))  # type: ignore[arg-type]
+        if settings.shuffle and is_automatic and not isinstance(self._task.loss, Squared):
+            batch = batches.mixed(batch, settings.seed)
         if known is None:
             known = Known(Learner(), batch.X.shape[1], names, found if first is None else first)
             known = known.begun(batch, self._task, settings)

@@ -98,6 +98,13 @@ def spelled(piece: Piece, column: int, kind: str = "number") -> Floats | None:
     if None in values:
         row, text = cells.first([value is None for value in values])
         raise not_a(kind, piece, row, column, text)
+    plain = [
+        "%" not in text and bool(value) and value == value
+        for text, value in zip(cells.texts, values, strict=True)
+    ]
+    if any(plain) and any("%" in text for text in cells.texts):
+        row, text = cells.first(plain)
+        raise ValueError(f"{piece.place(row, column)}: {quoted(text)} lacks the others' % sign.")
     if len(signs := set(re.findall(spelling.CURRENCY, "".join(cells.texts)))) > 1:
         row, text = cells.first([max(signs) in text for text in cells.texts])
         raise ValueError(f"{piece.place(row, column)}: {quoted(text)} is in another currency.")

@@ -20,6 +20,7 @@ from fastgd.tables.table import MISSING, Piece, Table, loosely, piece_of
 from fastgd.tables.text import BLOCK, LONGEST_LINE, TextFile, split
 
 _DELIMITERS = "\t;|, "  # where several fit, the first wins: so decimal commas do not
+_DIGIT = re.compile(r"\d")
 _SWALLOWED = "Some quoted cells span lines that look like whole rows. Is there a stray quote?"
 csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
 
@@ -44,9 +45,13 @@ class Delimited(Grid):
         if not reading.decimal:
             fitted = self.decimal if self.delimiter != "," or self.decimal == "." else None
             cells = (cell.strip() for row in body for cell in row)
-            self.decimal, doubtful = spelling.decimal_mark(cells, self.delimiter == ";")
+            self.decimal, doubtful = spelling.decimal_mark(
+                cells, self.delimiter == ";" or _mixes_thousands(body)
+            )
             self.decimal = self.decimal or fitted
-            if doubtful and not fitted:
+            if doubtful and (
+                not fitted or (self.delimiter == ";" and fitted == "." and "," in doubtful)
+            ):
                 raise ValueError(
                     f"{self.origin}: {quoted(doubtful)} could be a fraction or thousands. Name the "
                     f"decimal mark: {reading.option('decimal', '.')} or "
@@ -178,6 +183,14 @@ class _Misfit(Exception):
     """A line of a block, and what is wrong with it."""
 
 
+def _mixes_thousands(rows: list[list[str]]) -> bool:
+    """Return whether a column goes from such as 974 to such as 1.011."""
+    shapes = (
+        set(_DIGIT.sub("0", "\n".join(cells)).split()) for cells in zip(*rows[:200], strict=False)
+    )
+    return any({"000", "0.000"} <= each for each in shapes)
+
+
 def _cells_a_line(head: str) -> int:
     return len(head) // (4 * head.count("\n") + 4) + 1
 
@@ -191,6 +204,8 @@ def _sniffed(head: str, fitted: Schema | None) -> str:
     lines = [line.strip(" ") for line in text.split("\n")[:-1][:30] or [text] if line.strip()]
     if lines and re.search(r"\d  +[-\d]", lines[-1]):  # numbers aligned by spaces, and maybe tabs
         lines = [line.replace("\t", " ").strip() for line in lines]
+    if lines and re.fullmatch(r"(-?\d+,\d+ +)+-?\d+,\d+", lines[-1]):  # decimal commas
+        return " "
     lines = [re.sub(r"[^\t;|, ]+", "x", re.sub(" +", " ", line)) for line in lines]
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)

@@ -4,8 +4,10 @@ import copy
 import importlib
 import warnings
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -39,15 +41,32 @@ class Parquet(Table):
         with self._opened() as file:
             schema = file.schema_arrow
             self.groups, self.first = list(range(file.num_row_groups)), 0
-        self.stored = [name for name in schema.names if not name.startswith("__index_level_")]
-        super().__init__(str(path), [tidy(name) for name in self.stored], reading)
+        # pandas stores an index last, where it would be taken for the target.
+        index = [
+            name
+            for name in (schema.pandas_metadata or {}).get("index_columns", [])
+            if isinstance(name, str)
+        ]
+        names = sorted(schema.names, key=lambda name: name not in index)
+        self.stored = [name for name in names if not name.startswith("__index_level_")]
+        # A partitioned table has columns in the names of its folders.
+        folders = takewhile(lambda name: "=" in name, reversed(path.parent.parts))
+        pairs = (map(unquote, name.split("=", 1)) for name in folders)
+        self.constants = {key: value for key, value in pairs if key not in names}
+        super().__init__(
+            str(path), [tidy(name) for name in [*self.constants, *self.stored]], reading
+        )
 
     def pieces(self) -> Iterator[Piece]:
         done = self.first
         with self._opened() as file:
             try:
                 for batch in file.iter_batches(_length(self), self.groups, self.stored):
-                    frame = batch.to_pandas(ignore_metadata=True, date_as_object=False)
+                    frame = batch.to_pandas(ignore_metadata=True, date_as_object=False)[self.stored]
+                    for place, (key, value) in enumerate(self.constants.items()):
+                        frame.insert(
+                            place, key, None if value == "__HIVE_DEFAULT_PARTITION__" else value
+                        )
                     self.share_read = (done + len(frame)) / file.metadata.num_rows
                     yield _piece(self, frame, done)
                     done += len(frame)

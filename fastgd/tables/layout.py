@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastgd.schema import Schema, counted, quoted
-from fastgd.tables import spelling
-from fastgd.tables.table import MISSING, Piece, Reading, Table, loosely, require_width, tidy
+from fastgd.schema import counted, quoted
+from fastgd.tables.headers import Headers, kind
+from fastgd.tables.table import MISSING, Piece, Reading, Table, require_width, tidy
 
 _TOTAL = re.compile(
     r"(grand )?(totals?|sum|average|mean|summe|gesamt|合计|总计|合計)( ?:)?", re.IGNORECASE
@@ -43,7 +43,7 @@ class Grid(Table):
             labels = [row[0] for row in rows[titles + 1 :] if row]
             counts = any(labels == list(map(str, range(n, n + len(labels)))) for n in (0, 1))
             if not (
-                counts or (len(set(labels)) == len(labels) and not any(map(_is_value, labels)))
+                counts or (len(set(labels)) == len(labels) and set(map(kind, labels)) == {"text"})
             ):
                 raise ValueError(f"{origin} has {width} columns, but its header names {width - 1}.")
             given = ["Unnamed: 0", *given]  # R writes no name above its row names
@@ -92,6 +92,9 @@ def _refuse_second_header(piece: Piece) -> None:
 
 
 def _refuse_totals(piece: Piece) -> None:
+    table, reading = piece.table, piece.table.reading
+    if reading.fitted and table.lookup([reading.fitted.named("target") or ""]) == [None]:
+        return  # a prediction for it does no harm
     if len(piece) > 5 and piece.places[0] < 200:  # the whole table, so the sums can be checked
         numbers = np.nan_to_num(piece.numbers[piece.numeric], posinf=0.0, neginf=0.0)
         last, rest = numbers[:, -1], numbers[:, :-1]
@@ -99,11 +102,13 @@ def _refuse_totals(piece: Piece) -> None:
         if sums.sum() > 1 and 2 * sums.sum() >= np.count_nonzero(last):
             raise ValueError(f"{piece.place(-1)}: it holds the totals of the others. Delete it.")
     for column in np.flatnonzero(~piece.numeric).tolist():
-        cells = piece.cells(column)
+        cells, name = piece.cells(column), table.names[column]
+        if {name, str(column)} & set(map(str, reading.text)):
+            continue
         if _TOTAL.fullmatch(tidy(str(cells.iloc[-1]))) and (cells == cells.iloc[-1]).sum() == 1:
             raise ValueError(
                 f"{piece.place(-1, column)}: {quoted(cells.iloc[-1])} marks a row of totals. "
-                "Delete it."
+                f"Delete it, or if it is a level, pass {reading.option('text', name)}."
             )
 
 
@@ -112,27 +117,8 @@ def _layout(rows: list[list[str]], reading: Reading) -> Layout:
     body = [rows[index] for index in filled[len(filled) // 2 :]]  # surely below any title
     width = max(Counter(map(len, body)).items(), key=lambda pair: pair[::-1])[0]
     used = {i for row in body for i, cell in enumerate(row[:width]) if cell}
-    gaps = {*MISSING, *reading.missing}
-    columns = [
-        [row[i] for row in body if i < len(row) and row[i] not in gaps] for i in range(width)
-    ]
-    valued = [i for i in used if 2 * sum(map(_is_value, columns[i][:5])) > len(columns[i][:5])]
-
-    header, most = None, 0
-    for index in filled[:50] if reading.header is not False else []:
-        row = rows[index]
-        count = sum(map(bool, row)) + (not row[0])  # row numbers have no name
-        if count > most and 2 * count > len(used):
-            below = [rows[other] for other in filled if other > index]
-            if reading.header or (
-                _is_expected(row, reading.fitted)
-                if reading.fitted and not valued
-                else _names_columns(row, below, valued, gaps)
-            ):
-                header, most = index, count
-        is_data = all(row[i] in gaps or _is_value(row[i]) for i in valued if i < len(row))
-        if sum(map(bool, row)) >= len(used) and (is_data or header == index):
-            break
+    found = Headers(body, used, reading).find([rows[index] for index in filled])
+    header = None if found is None else filled[found]
     first = header
     if first is None:
         first = next((i for i in filled if not _is_title(rows[i], width, used)), filled[0])
@@ -140,53 +126,7 @@ def _layout(rows: list[list[str]], reading: Reading) -> Layout:
     return Layout(first, None if header is None else rows[header], width, used)
 
 
-def _is_expected(row: list[str], fitted: Schema) -> bool:
-    cells = set(map(loosely, row))
-    return 2 * sum(loosely(column.name) in cells for column in fitted.used) > len(fitted.used)
-
-
-def _is_value(cell: str) -> bool:
-    is_boolean = cell.lower() in spelling.BOOLEANS
-    return is_boolean or spelling.looks_numeric(cell) or bool(spelling.date_formats(cell))
-
-
 def _is_title(row: list[str], width: int, used: set[int]) -> bool:
     cells = [cell for cell in row if cell]
     misfits = len(row) != width or (len(cells) == 1 and len(used) > 2)
-    return misfits and not all(cell in MISSING or _is_value(cell) for cell in cells)
-
-
-def _names_columns(
-    row: list[str], below: list[list[str]], valued: list[int], gaps: set[str]
-) -> bool:
-    """Return whether ``row`` is a header. ``valued`` are the columns that are not text."""
-    if not valued:  # among text, names stand out by not coming again
-        below = [other for other in below if other != row]
-        again = {i for other in below for i, cell in enumerate(other) if row[i : i + 1] == [cell]}
-        return 2 * len(again) < len(row) and not all(map(_is_value, filter(None, row)))
-    cells = [row[i] for i in valued if i < len(row) and row[i] not in gaps]
-    values = [cell for cell in cells if _is_value(cell)]
-    if 2 * len(values) < len(cells):
-        return True
-    # Numbers are names too if they count up: years, wavelengths, or pandas' own 0, 1, 2.
-    series = np.array([spelling.number(cell, ".") for cell in values], float)
-    steps = np.diff(series)
-    counts = bool((steps == 1).all()) and all(cell.isdigit() for cell in values)
-    if len(values) < len(cells):
-        return (counts and (len(values) > 1 or series[0] == 0)) or (
-            len(steps) > 3 and bool((steps > 0).all() or (steps < 0).all())
-        )
-    others = np.array(
-        [
-            [spelling.number((other[i : i + 1] or [""])[0], ".") for i in valued]
-            for other in below[:50]
-        ],
-        float,
-    ).reshape(-1, len(valued))
-    if len(values) < max(len(valued), 2) or not (steps > 0).all() or not len(others):
-        return False
-    if counts and series[0] == 0 and len(values) > 2:
-        return len(others) > 4 and not (np.diff(others) == 1).all(axis=1).any()
-    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
-    apart = (series < 4 * low - 3 * high) | (series > 4 * high - 3 * low)
-    return bool(apart.all()) and (len(others) > 9 or (counts and 1900 <= series[0] <= 2100))
+    return misfits and any(cell not in MISSING and kind(cell) == "text" for cell in cells)
