@@ -13,7 +13,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 import fastgd
@@ -96,7 +95,7 @@ def test_every_fit_reaches_the_same_optimum(target, keywords):
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_svmlight_whose_columns_come_late(tmp_path, random, loss):
-    X = sparse.random_array((3000, 60), density=0.1, rng=random).toarray()
+    X = random.random((3000, 60)) * (random.random((3000, 60)) < 0.1)
     X[:2000, 40:], X[:, 0] = 0, 1e6 + random.random(3000)
     y = (X[:, 1:].sum(axis=1) + random.normal(size=3000) > 2) * 1
     for start in range(0, 3000, 500):

@@ -147,7 +147,10 @@ def test_too_many_columns_for_a_hessian(random, loss):
         < 1.15 * best.objective
     )
     scale = 10.0 ** random.integers(-3, 4, 3000)
-    plain, scaled = fed(X, y, 9000, loss=loss).model, fed(X * scale, y, 9000, loss=loss).model
+    plain, scaled = (
+        fed(X, y, 9000, loss=loss).model,
+        fed((X * scale).tocsr(), y, 9000, loss=loss).model,
+    )
     assert_allclose(scaled.coef * scale, plain.coef, rtol=1e-5, atol=1e-8)
 
 
