@@ -11,10 +11,12 @@ def seconds(run: Callable[[], object], budget: float = 1.0, least: int = 2) -> f
     """
     time.sleep(0.15)
     times: list[float] = []
-    while not times or sum(times) < budget or (len(times) < least and times[0] < 3):
+    spent = 0.0
+    while not times or spent < budget or (len(times) < least and times[0] < 3):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
+        spent += times[-1]
     return min(times)
 
 
