@@ -53,7 +53,8 @@ def from_parts(
     y = values if labels is None else labels[values.astype(np.intp)]
     task = targets.task_for(loss, y, len(y), weights, settings.schedule is None, census.rows)
     coded = task.encode(y, len(y), "y")
-    encode = functools.partial(_encoded, task, census.rows / census.total, values, labels)
+    lookup = None if labels is None else (values, coded)
+    encode = functools.partial(_encoded, task, census.rows / census.total, lookup)
     source = Parts(checked.converted(encode), census, settings.intercept, settings.threads)
     return Data(
         source,
@@ -137,14 +138,13 @@ def _joined(classifies: bool, first: _Findings, second: _Findings) -> _Findings:
 
 
 def _encoded(
-    task: Task, scale: float, values: Array, labels: Array | None, part: _Checked | None
+    task: Task, scale: float, lookup: tuple[Array, Floats] | None, part: _Checked | None
 ) -> Block | None:
+    """``lookup`` has the sorted positions that ``y`` may hold, and the target for each."""
     if part is None:
         return None
-    if labels is None:
+    if lookup is None:
         coded = task.encode(part.y, len(part.y), "y", part.weights)
     else:
-        coded = task.encode(labels[values.astype(np.intp)], len(values), "y")[
-            values.searchsorted(part.y)
-        ]
+        coded = lookup[1][lookup[0].searchsorted(part.y)]
     return part.X, coded, None if part.weights is None else part.weights * scale

@@ -73,7 +73,7 @@ def from_compact_parts(keeper: Keeper, survey: Survey, settings: Settings) -> Da
     schema, labels = survey.schema(), survey.labels()
     settings = _with_loss(settings, labels)
     if labels is None and targets.classifies(settings.loss):
-        keeper = keeper.converted(lambda raw: raw and raw._replace(y=_whole(raw.y)))
+        keeper = keeper.converted(lambda raw: raw and raw._replace(y=_as_integers(raw.y)))
     labels = labels if targets.classifies(settings.loss) else None
     found = partitioned.from_parts(keeper, settings, schema.feature_names, labels)
     return found._replace(schema=schema)
@@ -92,8 +92,8 @@ class _Intake:
         self.reached = 0, -1  # a table, and the last place in it that has been read
 
     def data(self, may_sketch: bool) -> Data:
-        sketcher = Sketcher(self.survey)
         if may_sketch and self.checkpoint and (saved := self.checkpoint.restored("reading")):
+            sketcher = Sketcher(self.survey)
             self.reached, state, sketch, sketcher.terms, sketcher.ignored = saved
             sketcher.sketch = Sketch(*sketch)
             self.survey.restore(state)
@@ -130,7 +130,7 @@ class _Intake:
         labels = self.survey.labels()
         settings = _with_loss(self.settings, labels)
         if targets.classifies(settings.loss):
-            y = _whole(y) if labels is None else _labelled(y, labels)
+            y = _as_integers(y) if labels is None else _labelled(y, labels)
         found = data.from_arrays(X, y, weights, settings)
         return found._replace(names=schema.feature_names, schema=schema)
 
@@ -197,7 +197,7 @@ def _labelled(codes: Floats, labels: Array | None) -> Array:
     return codes if labels is None else labels[codes.astype(np.intp)]
 
 
-def _whole(labels: Floats) -> Array:
+def _as_integers(labels: Floats) -> Array:
     """Tables are read as floats, but whole labels should be predicted as 3, not 3.0."""
     if np.abs(labels).max() >= 2**53:
         raise ValueError("The target's labels have too many digits for numbers. Read it as text.")

@@ -66,6 +66,7 @@ def write(path: Path | None, model: Model, rows: scoring.Rows, probabilities: bo
 def _columns(model: Model, rows: scoring.Rows, probabilities: bool) -> Iterator[list[Array]]:
     labels = [] if model.classes is None else list(map(outputs.cell, model.classes))
     for X, _, _ in rows:
-        values = model.from_scores(model.decision_function(X), labels=False)
+        scores = model.decision_function(X)
+        values = model.from_scores(scores, labels=False)
         first = np.array(labels, object)[values] if labels else values
-        yield [first, *(model.predict_proba(X).T if probabilities else [])]
+        yield [first, *(model.probabilities(scores).T if probabilities else [])]

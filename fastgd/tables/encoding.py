@@ -10,6 +10,7 @@ from fastgd.arrays import Array, Floats
 from fastgd.schema import Column, Schema, counted, listed, quoted
 from fastgd.tables import cells, spelling
 from fastgd.tables.table import Piece, Table, lookalikes, loosely
+from fastgd.targets import positions
 
 
 def expand(schema: Schema, values: Floats, pairs: Any) -> Any:
@@ -38,14 +39,16 @@ def expand(schema: Schema, values: Floats, pairs: Any) -> Any:
 
 def is_sparse(schema: Schema) -> bool:
     """A stored entry costs a pass about as much as eight dense ones."""
-    width = sum(len(column.levels) or 1 for column in schema.used)
-    return bool(schema.indices) or width > max(128, 8 * len(schema.used))
+    return bool(schema.indices) or _width(schema) > max(128, 8 * len(schema.used))
 
 
 def growth(schema: Schema) -> float:
     """Return how many times more memory the features take than the compact rows."""
-    width = sum(len(column.levels) or 1 for column in schema.used)
-    return 2.0 if is_sparse(schema) else width / len(schema.used)
+    return 2.0 if is_sparse(schema) else _width(schema) / len(schema.used)
+
+
+def _width(schema: Schema) -> int:
+    return sum(len(column.levels) or 1 for column in schema.used)
 
 
 class Finisher(NamedTuple):
@@ -53,9 +56,7 @@ class Finisher(NamedTuple):
 
     schema: Schema
     chosen: list[int]  # the compact columns that are used
-    recodings: dict[
-        int, Floats
-    ]  # for each of those with text: the final code of each, then of a gap
+    recodings: dict[int, Floats]  # for those with text: each level's final code, then a gap's
 
     def __call__(self, values: Floats, pairs: Any) -> Any:
         if len(self.chosen) < values.shape[1]:
@@ -116,10 +117,7 @@ class Encoder:
             ]
             if classes is None:
                 return values
-            codes = np.minimum(np.searchsorted(classes, values), len(classes) - 1)
-            codes = np.where(
-                classes[codes] == values, codes, np.where(np.isnan(values), values, -1)
-            )
+            codes = np.where(np.isnan(values), values, positions(values, classes))
         else:
             found = cells.distinct(piece, column)
             known = {cells.as_text(label): code for code, label in enumerate(classes)}
