@@ -78,7 +78,7 @@ def _train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
             classes=task.classes,
             feature_names=data.names,
             loss=task.public_loss,
-            solver=plan.solver,
+            solver="sgd" if plan.solver == "auto" else plan.solver,
             objective=outcome.objective + lowest,
             history=history,
             status=outcome.status,

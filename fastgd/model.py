@@ -21,11 +21,12 @@ class Model:
             them for each class.
         intercept: A number, or one for each class.
         classes: The sorted labels, or None for regression. With two, ``coef`` scores the second.
-        feature_names: What each coefficient is for, such as "age" or "colour=red". None for an
-        array. loss: The loss, with any threshold that was chosen from the data. solver: The solver
-        that ran. objective: The mean loss plus penalties, at exactly these coefficients. history: A
-        record for each epoch: the ``objective`` after it, and the ``seconds`` it took. status:
-        "converged" if ``tol`` was met, "stopped" if a rule of yours ended the fit, and
+        feature_names: What each coefficient is for, such as "age" or "colour=red", or None.
+        loss: The loss, with any threshold that was chosen from the data.
+        solver: The solver that ran.
+        objective: The mean loss plus penalties, at exactly these coefficients.
+        history: A record for each epoch: the ``objective`` after it, and the ``seconds`` it took.
+        status: "converged" if ``tol`` was met, "stopped" if a rule of yours ended the fit, and
             otherwise "max_epochs". A callback sees "running", as does a Stream's user.
         resume: From a fit at a set rate or a Stream, what ``init=model`` needs to go on exactly.
         schema: After a fit on a table, what was done to each column. Print it.

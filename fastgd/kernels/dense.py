@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper
 from fastgd.kernels.loops import rolled
@@ -46,6 +48,22 @@ def coming(rows: Rows, tile: Tile, i: int) -> tuple[Group, int]:
         prefetch(rows.X, group, rows.X.shape[1] - 1)
         return group, 1
     return (group[0], group[0] + LANES, group[0] + 2 * LANES, group[0] + 3 * LANES), 4
+
+
+def entries(rows: Rows, row: int) -> range:
+    """Iterate over a row's entries, without the intercept's."""
+    return range(np.uint64(rows.X.shape[1]))
+
+
+def entry(rows: Rows, row: int, k: int) -> tuple[int, float]:
+    """Return the column and the value of one of ``entries``."""
+    return k, rows.X[np.uint64(row), k] - rows.centre[k]
+
+
+def fetch_ahead(rows: Rows, tile: Tile, i: int) -> None:
+    """Prefetch a row that comes soon, or the start of a long one."""
+    for column in rolled(min(rows.X.shape[1], 512), LANES):
+        prefetch(rows.X, numbers(tile.starts, i + 4, 1), column)
 
 
 def predict(

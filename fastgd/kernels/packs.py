@@ -125,6 +125,13 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanewise(_Code.fma, a, b, c)
 
 
+@intrinsic
+def plus(_: Any, total: Any, term: Any) -> Any:
+    """``total + term``, for a running sum of numbers that the compiler may reorder to vectorise."""
+    signature = types.float64(types.float64, types.float64)
+    return signature, lambda _, builder, __, values: builder.fadd(*values, flags=["reassoc"])
+
+
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, count: Any) -> Any:
     """A pack of ``count`` zero vectors."""

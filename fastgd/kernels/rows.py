@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 from fastgd.arrays import Array, Floats, Indices
 from fastgd.kernels.compiling import helper
-from fastgd.kernels.packs import (
-    prefetch,
-)
+from fastgd.kernels.packs import prefetch
 
 Part = tuple[int, int]  # a start and a stop within a tile
 

@@ -17,6 +17,10 @@ def entries(rows: Rows, row: int) -> range:
     return range(np.uint64(rows.X.indptr[row]), np.uint64(rows.X.indptr[row + 1]))
 
 
+def entry(rows: Rows, row: int, k: int) -> tuple[int, float]:
+    return rows.X.indices[k], np.float64(rows.X.data[k])
+
+
 @helper
 def fetch_ahead(rows: Rows, tile: Tile, i: int) -> None:
     """Prefetch a row that comes soon, and where one that comes later starts."""

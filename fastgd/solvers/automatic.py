@@ -5,6 +5,7 @@ from functools import partial
 from fastgd.arrays import Floats
 from fastgd.losses import Huber, Quantile, has_kink
 from fastgd.solvers.descent import descend
+from fastgd.solvers.duals import by_duals
 from fastgd.solvers.headstart import head_start
 from fastgd.solvers.narrowing import (
     Solver,
@@ -54,6 +55,8 @@ def _any_loss(problem: Problem, start: Floats, goal: Goal) -> Reports:
     solve: Solver = by_working_sets if problem.l1 and problem.source.columns > 256 else descend
     if has_kink(problem.loss):
         solve = partial(by_smoothing, solve=solve)
+    if problem.suits_duals and (goal.batch == 1 or goal.is_free):
+        solve = partial(by_duals, fallback=solve)
     if isinstance(problem.loss, Huber | Quantile):
         return _despite_outliers(problem, start, goal, solve)
     return solve(problem, start, goal)

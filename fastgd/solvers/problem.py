@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import AnyLoss, Softmax, Squared
+from fastgd.losses import AnyLoss, Softmax, Squared, has_kink
 from fastgd.penalties import penalty
 from fastgd.sources.source import Source
 
 LARGEST_HESSIAN = 2048  # weights; 32 MB
 SMALL = 128  # a Hessian of this many weights is always worth having
 EPS = float(np.finfo(np.float64).eps)
+Sums = TypeVar("Sums", float, Floats)
 
 
 class Point(NamedTuple):
@@ -35,6 +36,8 @@ class Problem:
         self.has_few_rows = source.is_whole and (
             self.is_wide or source.columns > max(source.count, LARGEST_HESSIAN)
         )
+        many = self.is_wide or self.size > LARGEST_HESSIAN
+        self.suits_duals = many and source.is_whole and has_kink(loss) and bool(l2 or l1)
         self.l2s, self.l1s = np.zeros((2, source.width))
         self.l2s[: source.columns], self.l1s[: source.columns] = l2, l1
 
@@ -98,6 +101,7 @@ class Goal(NamedTuple):
     batch: int | None = None  # None for all rows
     seed: int | None = None  # None for the rows in turn
     proven: bool = True  # False accepts a guess at the distance, for steps on the way
+    is_free: bool = False  # whether the solver may visit single rows though ``batch`` is None
 
 
 class Report(NamedTuple):
@@ -126,7 +130,7 @@ class NotFinite(ArithmeticError):
     """A sum over the rows is NaN or infinite."""
 
 
-def require_finite(values: Floats) -> Floats:
+def require_finite(values: Sums) -> Sums:
     """Stop on a sum that bad cells have spoiled. The caller of the solver finds the cell."""
     if not np.isfinite(values).all():
         raise NotFinite

@@ -37,7 +37,7 @@ class Start(NamedTuple):
 
 
 def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epochs: bool) -> str:
-    """Resolve "auto", and refuse what the normal equation cannot do."""
+    """Resolve "auto", unless it may change methods. Refuse what the normal equation cannot do."""
     source, obstacle = problem.source, ""
     if not isinstance(problem.loss, Squared):
         obstacle = 'solves only loss="squared"'
@@ -51,6 +51,8 @@ def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epoch
         raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
     if solver != "auto":
         return solver
+    if problem.suits_duals and schedule is None:
+        return "auto"
     descend = obstacle or needs_epochs or source.columns > _NORMAL_PAYS or problem.is_wide
     return "batch" if descend else "normal"
 
@@ -74,7 +76,8 @@ def follow(
         if init.weights is not None:
             helps = problem.objective(init.weights) <= problem.objective(start)
             start = init.weights if helps or not is_convex(problem.loss) else start
-        reports = by_descent(problem, start, Goal(plan.tol or 0.0, batch, plan.seed))
+        goal = Goal(plan.tol or 0.0, batch, plan.seed, is_free=plan.solver == "auto")
+        reports = by_descent(problem, start, goal)
         if plan.tol is None:
             reports = _endless(reports)
     return loop.run(reports, rules, lambda: problem.objective(start), progress)
@@ -102,7 +105,11 @@ def _textbook(
             stepper.remember(*init.resume.memory)
     target = None
     if plan.tol is not None:
-        target = Target(problem, plan.tol, lambda tol: by_descent(problem, baseline(), Goal(tol)))
+        target = Target(
+            problem,
+            plan.tol,
+            lambda tol: by_descent(problem, baseline(), Goal(tol, seed=0, is_free=True)),
+        )
     guard = Guard(problem, visits.batch, plan.update)
     epochs = range(first, first + rules.max_epochs)
     rates = partial(schedules.rates, plan.schedule)

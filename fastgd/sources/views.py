@@ -66,6 +66,9 @@ class View:
         """Return the rows of X with these numbers."""
         return self._with(order=order, last=len(order) - 1)
 
+    def with_targets(self, targets: Floats) -> Self:
+        return self._with(targets=read_only(targets))
+
     def stretch(self, start: int, stop: int) -> Self:
         """Return the rows at these positions."""
         return self if stop - start == self.count else self._at(np.arange(start, stop))

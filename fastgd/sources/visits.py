@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastgd.arrays import Floats, Indices, stacked
-from fastgd.kernels import reduced, shuffling
-from fastgd.losses import AnyLoss
+from fastgd.kernels import duals, reduced, shuffling
+from fastgd.losses import AnyLoss, RoundedKink
 from fastgd.sources import threads
 from fastgd.sources.layout import aligned, blocked, new_state, new_tile
 from fastgd.sources.memory import Memory
@@ -81,6 +81,12 @@ class Visits:
             for start, stop in self.stretches(run, self.work(outputs) + self.steps * stack.size):
                 reduced.walk(rows, steps, start, stop, loss, state, tile)
         return state.weights[:, :width]
+
+    def ascend(self, epoch: int, kink: RoundedKink, state: duals.Duals) -> None:
+        """Run an epoch of dual coordinate ascent."""
+        for run in self.runs(epoch):
+            for start, stop in self.stretches(run, self.work(2)):
+                duals.ascend(run.rows, start, stop, kink, state, new_tile(run.rows, 1))
 
     def on_device(self, epoch: int) -> Any:
         """Return a GPU's rows in this epoch's order."""

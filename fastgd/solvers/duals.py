@@ -1,0 +1,93 @@
+"""Hinge and quantile with a penalty, and too many weights for a Hessian: through the dual problem.
+
+Each row has a slope, and the slopes decide the weights. That needs a stiff enough ``l2``. So where
+there is too little, as on the intercept, a spring holds each weight near its value of the last
+epoch (the proximal point method). The slopes also bound the minimum from below.
+"""
+
+import math
+
+import numpy as np
+
+from fastgd.arrays import Floats
+from fastgd.kernels.duals import Duals
+from fastgd.losses import Hinge, Quantile, Squared
+from fastgd.penalties import shrink
+from fastgd.solvers.narrowing import Solver
+from fastgd.solvers.problem import Goal, Problem, Report, Reports, require_finite
+from fastgd.solvers.smoothing import ordinary_residual
+from fastgd.sources.memory import Memory
+from fastgd.sources.visits import Visits
+
+
+def by_duals(problem: Problem, start: Floats, goal: Goal, fallback: Solver) -> Reports:
+    """Very large columns spoil the bound. The fallback minds them less, and does best afresh."""
+    for best in _ascend(problem, start, goal):
+        yield best
+    for report in () if best.converged else fallback(problem, start, goal):
+        if report.epochs and report.objectives[-1] <= best.objectives[-1]:
+            best = report
+        yield report._replace(
+            weights=best.weights, objectives=[best.objectives[-1]] * report.epochs
+        )
+
+
+def _ascend(problem: Problem, weights: Floats, goal: Goal) -> Reports:
+    """Go on for as long as the gap between the objective and the bound keeps closing."""
+    source, loss = problem.source, problem.loss
+    assert isinstance(source, Memory) and isinstance(loss, Hinge | Quantile)
+    best = require_finite(problem.objective(weights)), weights
+    size = 1.0 if isinstance(loss, Hinge) else 0.5 * ordinary_residual(problem, weights) or best[0]
+    springs = _springs(source) / (size or 1.0)
+    visits, slopes = Visits(source, 1, goal.seed), np.zeros(source.matrix.shape[0])
+    gradient, mean_weights, mean_slopes = np.zeros(source.width), weights, slopes.copy()
+    bound, gaps, strength = 0.0, [], 0.5
+    for epoch in range(1, 5000):
+        stiffness = np.maximum(problem.l2s, strength * springs)
+        held = (stiffness - problem.l2s) * weights[0]
+        state = Duals(slopes, held - gradient, 1.0 / stiffness, problem.l1, source.total)
+        visits.ascend(epoch, loss.smoothed(0.0), state)
+        gradient, weights = held - state.pulls, shrink(state.pulls, problem.l1s)[None] / stiffness
+        strength = max(np.linalg.norm(slopes) / source.count**0.5, 1e-9)
+        # Steps are noisy, and a mean of the later epochs is not.
+        mean_weights = mean_weights + 4 / (epoch + 3) * (weights - mean_weights)
+        mean_slopes += 4 / (epoch + 3) * (slopes - mean_slopes)
+        tidy = mean_weights * (weights != 0) if problem.l1 else mean_weights
+        if (objective := problem.objective(tidy)) <= best[0]:
+            best = objective, tidy
+        if epoch % (2 + epoch // 20) == 0:
+            bound = max(bound, _bound(problem, source, mean_slopes))
+        gaps.append(best[0] - bound)
+        converged = gaps[-1] <= goal.tol * bound
+        yield Report(best[1], 1, [best[0]], converged)
+        stalled = epoch >= 1000 or (epoch >= 100 and gaps[-1] > 0.8 * gaps[epoch // 2])
+        if converged or (stalled and gaps[-1] > 0.03 * bound):
+            return
+
+
+def _springs(source: Memory) -> Floats:
+    """Return each weight's stiffness for residuals and slopes of size 1. Units do not matter."""
+    squares = source.moments(Squared(), np.zeros((1, source.width)), 0.0)[1, 0]
+    filled = np.ones(source.width)
+    if source.is_sparse:
+        counts = np.bincount(source.matrix.indices, minlength=source.columns)
+        filled[: source.columns] = counts / source.matrix.shape[0]
+    spread = np.sqrt(filled)
+    return 0.15 * math.sqrt(spread.sum() / source.count) * squares / (spread + 1e-100) + 1e-100
+
+
+def _bound(problem: Problem, source: Memory, slopes: Floats) -> float:
+    """Return the dual objective, once some slopes have been shrunk to make it finite."""
+    shares = 1.0 if source.shares is None else source.shares
+    if source.intercept:  # they must balance
+        up, down = np.sum(shares * np.maximum(slopes, 0)), np.sum(shares * np.maximum(-slopes, 0))
+        slopes = slopes * np.where(slopes > 0, down, up) / (max(up, down) or 1.0)
+    _, [gradient] = source.with_targets(-slopes).loss_and_gradient(
+        Squared(), np.zeros((1, source.width))
+    )
+    gain = -float(np.vdot(shares * slopes, source.rows.targets)) / source.total
+    steepness = np.abs(gradient[: source.columns])
+    within_l1 = gain * min(1.0, problem.l1 / (steepness.max() + 1e-300))
+    if not problem.l2:
+        return within_l1
+    return max(within_l1, gain - np.square(shrink(steepness, problem.l1)).sum() / (2 * problem.l2))
