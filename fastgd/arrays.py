@@ -1,5 +1,6 @@
 """The array types that the package passes around, and small helpers on them."""
 
+import math
 import sys
 from typing import Any
 
@@ -17,6 +18,9 @@ def is_sparse(value: Any) -> bool:
 
 def quantile(values: Floats, q: float, shares: Floats | None) -> float:
     """Return a quantile for which a whole-number share is the same as repeating the value."""
+    if shares is None:  # NumPy's own takes several times as long
+        rank = max(math.ceil(q * len(values)) - 1, 0)
+        return float(np.partition(values, rank)[rank])
     return float(np.quantile(values, q, method="inverted_cdf", weights=shares))
 
 

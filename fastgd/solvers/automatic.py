@@ -8,14 +8,13 @@ from fastgd.solvers.descent import descend
 from fastgd.solvers.duals import by_duals
 from fastgd.solvers.headstart import head_start
 from fastgd.solvers.narrowing import (
-    Solver,
     by_working_sets,
     directly_or_in_row_space,
     in_row_space,
     without_empty_columns,
 )
 from fastgd.solvers.normal import solve_exactly
-from fastgd.solvers.problem import LARGEST_HESSIAN, Goal, Problem, Reports, recentred
+from fastgd.solvers.problem import LARGEST_HESSIAN, Goal, Problem, Reports, Solver, recentred
 from fastgd.solvers.smoothing import by_smoothing, ordinary_residual
 
 
@@ -68,13 +67,13 @@ def _despite_outliers(problem: Problem, weights: Floats, goal: Goal, solve: Solv
     So once ``tol`` is met, meet it again relative to the loss that ordinary rows have.
     """
     slope = problem.loss.delta if isinstance(problem.loss, Huber) else 1.0
-    strictness, met = 1.0, False
+    strictness, met, objective = 1.0, False, 0.0
     while True:
         for report in solve(problem, weights, goal._replace(tol=goal.tol * strictness)):
             weights, met = report.weights, met or report.converged
+            objective = report.objectives[-1] if report.epochs else objective
             if not (report.converged or report.obstacle):
                 yield report
-        objective = problem.objective(weights)
         ordinary = slope * ordinary_residual(problem, weights) + problem.penalty(weights)
         needed = max(ordinary / (objective + 1e-300), 1e-13 / (goal.tol or 1.0))
         if not report.converged or needed > 0.1 * strictness:

@@ -1,6 +1,6 @@
 """Which metric to descend in, and when a better one is worth its cost."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Conditioner:
         self.curvature: Curvature | None = None
         self.caution = self.scale = 1.0
         self.epoch = self.age = 0
+        self._sample = lru_cache(maxsize=1)(problem.source.sample)
         source, outputs = problem.source, problem.outputs
         steps = source.count / goal.batch if goal.batch else 0
         self._epoch_work = _PYTHON + outputs * (source.count * source.row_work + 300 * steps)
@@ -143,9 +144,7 @@ class Conditioner:
             self.diagonal = metrics.diagonal(problem, point.weights, max(self.caution, 0.1))
             return
         caution = 0.0 if exact else max(self.caution, 1e-6)
-        self.curvature = Curvature(
-            problem, problem.source.sample(self.rows), point.weights, caution
-        )
+        self.curvature = Curvature(problem, self._sample(self.rows), point.weights, caution)
         self.diagonal = self.curvature.diagonal
         if self._is_blind(point) and self._grow(4):  # the sample lacks a rare column
             self._refresh(point, exact)

@@ -13,8 +13,7 @@ from fastgd.arrays import Floats
 from fastgd.kernels.duals import Duals
 from fastgd.losses import Hinge, Quantile, Squared
 from fastgd.penalties import shrink
-from fastgd.solvers.narrowing import Solver
-from fastgd.solvers.problem import Goal, Problem, Report, Reports, require_finite
+from fastgd.solvers.problem import Goal, Problem, Report, Reports, Solver, require_finite
 from fastgd.solvers.smoothing import ordinary_residual
 from fastgd.sources.memory import Memory
 from fastgd.sources.visits import Visits

@@ -1,6 +1,5 @@
 """Ways to solve a wide problem through a narrow one."""
 
-from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -16,13 +15,12 @@ from fastgd.solvers.problem import (
     Problem,
     Report,
     Reports,
+    Solver,
     require_finite,
 )
 from fastgd.sources.memory import Memory
 from fastgd.sources.sparse import SparseMemory
 from fastgd.sources.threads import patiently
-
-Solver = Callable[[Problem, Floats, Goal], Reports]
 
 
 def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -> Reports:

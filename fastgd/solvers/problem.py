@@ -1,6 +1,6 @@
 """What every solver is given, and what it yields."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -116,6 +116,7 @@ class Report(NamedTuple):
 
 
 Reports = Iterator[Report]
+Solver = Callable[[Problem, Floats, Goal], Reports]
 
 
 def recentred(weights: Floats, shift: Floats) -> Floats:
