@@ -42,7 +42,7 @@ def from_parts(
 ) -> Data:
     """``keeper`` has Raw parts. If ``labels`` are given, each ``y`` holds positions in them."""
     classifies, loss = targets.classifies(settings.loss), settings.loss
-    checked = keeper.converted(lambda raw: _checked(raw, names, classifies, loss == "poisson"))
+    checked = keeper.converted(lambda raw: _checked(raw, names, loss))
     found = checked.fold(
         lambda part: part and _findings(part, classifies),
         or_either(functools.partial(_joined, classifies)),
@@ -95,20 +95,14 @@ def _release(X: Any) -> None:
             X.madvise(mmap.MADV_DONTNEED)
 
 
-def _checked(
-    raw: Raw | None, names: list[Any] | None, classifies: bool, counts: bool
-) -> _Checked | None:
+def _checked(raw: Raw | None, names: list[Any] | None, loss: Any) -> _Checked | None:
     if raw is None or not raw.X.shape[0]:
         return None
     with faults.counting_from(raw.first):
         name, rows, weights = f"X{raw.place}", raw.X.shape[0], None
         X = data.readable(inputs.matrix(raw.X, name)[0], name)
         faults.require_visible(X, name, names)
-        y = (inputs.column if classifies else inputs.vector)(raw.y, rows, f"y{raw.place}")
-        if classifies:
-            targets.require_labels(y, f"y{raw.place}")
-        elif counts:
-            targets.require_counts(y, f"y{raw.place}")
+        y = targets.checked(raw.y, rows, loss, f"y{raw.place}")
         if raw.weights is not None:
             weights = inputs.weights(raw.weights, rows, f"sample_weight{raw.place}")
     blame = functools.partial(_blame, X, name, names, raw.first)

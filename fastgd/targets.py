@@ -52,10 +52,7 @@ class Task(NamedTuple):
 
     def encode(self, y: Any, rows: int, name: str, shares: Floats | None = None) -> Floats:
         if self.classes is None:
-            targets = inputs.vector(y, rows, name)
-            if isinstance(self.loss, Poisson):
-                require_counts(targets, name)
-            return targets
+            return checked(y, rows, self.public_loss, name)
         labels = inputs.column(y, rows, name)
         if len(self.classes) == 2:
             codes = labels == self.classes[1]
@@ -141,11 +138,18 @@ def task_for(
     return Task(Softmax(len(classes)), classes)
 
 
-def require_counts(targets: Floats, name: str) -> None:
-    faults.refuse(targets, targets < 0, name, 'loss="poisson" needs 0 or more.')
+def checked(y: Any, rows: int, loss: Any, name: str) -> Array:
+    """Return a label for each row if the loss classifies, and otherwise a number that it takes."""
+    if classifies(loss):
+        _require_labels(labels := inputs.column(y, rows, name), name)
+        return labels
+    numbers = inputs.vector(y, rows, name)
+    if loss == "poisson":
+        faults.refuse(numbers, numbers < 0, name, 'loss="poisson" needs 0 or more.')
+    return numbers
 
 
-def require_labels(labels: Array, name: str) -> None:
+def _require_labels(labels: Array, name: str) -> None:
     if labels.dtype.kind in "fiub":
         absent = ~np.isfinite(labels)
     else:
@@ -162,15 +166,16 @@ def tally(labels: Array, shares: Floats | None) -> tuple[Array, Floats]:
         raise ValueError(
             f"y has over {MOST_CLASSES} classes, which is the limit. Is it continuous?"
         )
-    return classes, np.bincount(positions(labels, classes) + 1, shares, len(classes) + 1)[
-        1:
-    ].astype(np.float64)
+    weights = np.bincount(positions(labels, classes) + 1, shares, len(classes) + 1)
+    return classes, weights[1:].astype(np.float64)
 
 
 def positions(labels: Array, classes: Array) -> Array:
     """Return each label's position in ``classes``, or -1."""
     if len(classes) <= 2:
-        return np.where(labels == classes[0], 0, np.where(labels == classes[-1], 1, -1))
+        return (
+            (labels == classes[-1]) * len(classes) + (labels == classes[0]) * (len(classes) - 1) - 1
+        )
     if labels.dtype.kind in "fiub" and classes.dtype.kind in "fiub":
         order = classes.argsort()
         found = order[np.minimum(classes[order].searchsorted(labels), len(classes) - 1)]
@@ -182,7 +187,7 @@ def positions(labels: Array, classes: Array) -> Array:
 
 def _classes(labels: Array, shares: Floats | None) -> Array:
     """Return the sorted labels of the rows that have weight."""
-    require_labels(labels, "y")
+    _require_labels(labels, "y")
     labels = labels if shares is None else labels[shares > 0]
     if labels.dtype.kind in "fiub":
         ends = np.array([labels.min(), labels.max()])

@@ -87,7 +87,7 @@ def _numbers(values: Any, rows: int, name: str) -> Any:
 def _values(y: Any, rows: int, shares: Any, settings: Settings) -> tuple[Any, Any, Any]:
     y = _numbers(y, rows, "y")
     if settings.loss == "poisson" and y.min() < 0:
-        targets.require_counts(on_host(y), "y")
+        targets.checked(on_host(y), len(y), "poisson", "y")
     task = targets.task_for(settings.loss, None, rows, None, settings.schedule is None)
     if settings.loss in ("auto", "squared", "poisson"):
         summary = np.array([float(y.mean() if shares is None else y @ shares / shares.sum())])
@@ -100,7 +100,7 @@ def _classes(y: Any, rows: int, shares: Any, settings: Settings) -> tuple[Any, A
     if inputs.is_on_device(y):
         y = _column(y, rows, "y")
         if y.dtype.kind == "f" and not xp.isfinite(y).all():
-            targets.require_labels(on_host(y), "y")
+            targets.checked(on_host(y), len(y), "logistic", "y")
         labels, positions = xp.unique(y, return_inverse=True)
         labels = on_host(labels)
     else:

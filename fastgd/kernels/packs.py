@@ -126,6 +126,17 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def within_size(_: Any, pack: Any, size: Any) -> Any:
+    """Each lane, limited to between ``-size`` and ``size``."""
+
+    def limit(code: _Code, x: Any, top: Any) -> Any:
+        x = code.ir.select(code.ir.fcmp_ordered(">", x, top), top, x)
+        return code.ir.select(code.ir.fcmp_ordered("<", x, code.ir.fneg(top)), code.ir.fneg(top), x)
+
+    return _lanewise(limit, pack, size)
+
+
+@intrinsic
 def plus(_: Any, total: Any, term: Any) -> Any:
     """``total + term``, for a running sum of numbers that the compiler may reorder to vectorise."""
     signature = types.float64(types.float64, types.float64)

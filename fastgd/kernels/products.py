@@ -98,6 +98,24 @@ def _multiply(
 
 
 @kernel
+def unblock(blocks: Floats, out: Floats) -> None:
+    """Write the symmetric matrices whose blocks ``gram`` gave."""
+    for line in range(len(out)):
+        for a in range(out.shape[1]):
+            for b in range(a + 1):
+                out[line, a, b] = out[line, b, a] = blocks[line, a >> 3, b >> 3, a & 7, b & 7]
+
+
+@kernel
+def extend(rows: Rows, ends: Floats) -> None:
+    """Widen each column's least and greatest value to take in the rows as stored."""
+    for row in range(len(rows.X)):
+        for j in range(rows.X.shape[1]):
+            ends[0, j] = min(ends[0, j], rows.X[row, j])
+            ends[1, j] = max(ends[1, j], rows.X[row, j])
+
+
+@kernel
 def moments(rows: Rows, start: int, stop: int, factors: Floats, tile: Tile, out: Floats) -> None:
     """Add each weighted column to ``out[0]``, and its squares to ``out[1]``.
 

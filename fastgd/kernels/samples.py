@@ -1,4 +1,4 @@
-"""Plain per-sample steps for one output and no ``l1``: the commonest case, rearranged for speed."""
+"""Plain per-sample steps: the commonest case, rearranged for speed."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper
-from fastgd.kernels.dense import Group, coming, group_at
+from fastgd.kernels.dense import Group, coming, group_at, read
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.packs import (
     LANES,
@@ -14,21 +14,24 @@ from fastgd.kernels.packs import (
     fma,
     load,
     load_rows,
+    numbers,
     pair_products,
     prefetch,
     store,
     sums,
+    within_size,
     zeros,
 )
 from fastgd.kernels.rows import Rows, Tile, gather, row_at
 from fastgd.kernels.sparse import entries, fetch_ahead, fetch_column, hop_ahead
 from fastgd.kernels.steps import State
-from fastgd.kernels.tiles import derivative, measure
+from fastgd.kernels.storage import predict
+from fastgd.kernels.tiles import derivative, measure, row_to_slopes
 from fastgd.losses import AnyLoss
 
 
 class DenseSamples(NamedTuple):
-    """Four steps to a sweep over the weights.
+    """Four steps to a sweep over the weights, for one output and no ``l1``.
 
     A step changes a later row's score by a multiple of the two rows' inner product. So one sweep
     takes four scores and six inner products, the four steps happen in scalars, and the next sweep
@@ -84,8 +87,51 @@ class DenseSamples(NamedTuple):
         return anchored
 
 
+class DenseSingles(NamedTuple):
+    """For softmax or ``l1``: one sweep takes a row's step, and scores the next row."""
+
+    scores: Floats  # scratch, for each output
+
+    def visit(
+        self,
+        rows: Rows,
+        start: int,
+        stop: int,
+        loss: AnyLoss,
+        rate: float,
+        state: State,
+        tile: Tile,
+    ) -> float:
+        anchored, width, weights, scores = 0.0, len(rows.centre), state.weights, self.scores
+        for first in range(start, stop, len(tile.targets)):
+            count = min(len(tile.targets), stop - first)
+            gather(rows, first, count, tile)
+            predict(rows, tile, (0, count), state.anchor, tile.anchored, True)
+            anchored += measure(loss, tile.anchored, tile, count)
+            predict(rows, tile, (0, 1), weights, tile.scores, False)
+            for output in range(len(scores)):
+                scores[output] = tile.scores[output, 0]
+            for i in range(count):
+                row_to_slopes(loss, scores, tile.targets[i])
+                row, following = numbers(tile.starts, i, 1), numbers(tile.starts, i + 1, 1)
+                for output in rolled(len(scores), 1):
+                    move, score = -rate * tile.shares[i] * scores[output], zeros(1)
+                    for column in rolled(width, LANES):
+                        weight = load(weights, output * width + column)
+                        weight = fma(load(state.l2, column) * -rate, weight, weight)
+                        weight = fma(read(rows, row, column), move, weight)
+                        weight = weight - within_size(weight, load(state.l1, column) * rate)
+                        store(weights, output * width + column, weight)
+                        score = fma(read(rows, following, column), weight, score)
+                    scores[output] = sums(score)[0]
+        return anchored
+
+
 class SparseSamples(NamedTuple):
-    """Steps that touch only a row's own columns. The decay of all weights is one shared factor."""
+    """Steps that touch only a row's own columns, for one output and no ``l1``.
+
+    The decay of all weights is one shared factor.
+    """
 
     l2: float
     intercept: float

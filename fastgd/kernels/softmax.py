@@ -3,6 +3,7 @@
 from fastgd.arrays import Floats
 from fastgd.elementary import exp, log
 from fastgd.kernels.compiling import helper
+from fastgd.kernels.packs import plus
 from fastgd.kernels.rows import Part, Tile, within
 from fastgd.losses import Softmax
 
@@ -53,6 +54,19 @@ def to_slopes(loss: Softmax, scores: Floats, tile: Tile, part: Part, measure: bo
     for k in range(loss.classes):
         for i in within(part):
             scores[k, i] *= tile.shares[i]
+
+
+def row_to_slopes(loss: Softmax, scores: Floats, target: float) -> None:
+    """With a single row, only loops along the classes can be vectorised."""
+    top, total = scores[0], 0.0
+    for k in range(1, len(scores)):
+        top = max(top, scores[k])
+    for k in range(len(scores)):
+        scores[k] = exp(scores[k] - top)
+        total = plus(total, scores[k])
+    share = 1.0 / total
+    for k in range(len(scores)):
+        scores[k] = scores[k] * share - (k == target)
 
 
 @helper

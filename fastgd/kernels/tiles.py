@@ -32,6 +32,12 @@ def to_slopes(loss: AnyLoss, scores: Floats, tile: Tile, part: Part, measure: bo
         scores[0, i] = tile.shares[i] * derivative(loss, score, target)
 
 
+@_or_softmax
+def row_to_slopes(loss: AnyLoss, scores: Floats, target: float) -> None:
+    """Replace one row's scores by derivatives."""
+    scores[0] = derivative(loss, scores[0], target)
+
+
 @helper
 def measure(loss: AnyLoss, scores: Floats, tile: Tile, count: int) -> float:
     """Replace scores by weighted derivatives, and return the weighted sum of their losses."""

@@ -66,7 +66,7 @@ def _ascend(problem: Problem, weights: Floats, goal: Goal) -> Reports:
 
 def _springs(source: Memory) -> Floats:
     """Return each weight's stiffness for residuals and slopes of size 1. Units do not matter."""
-    squares = source.moments(Squared(), np.zeros((1, source.width)), 0.0)[1, 0]
+    squares = source.column_moments()[1]
     filled = np.ones(source.width)
     if source.is_sparse:
         counts = np.bincount(source.matrix.indices, minlength=source.columns)

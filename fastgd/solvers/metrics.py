@@ -92,7 +92,7 @@ class Curvature:
         if hessian is None:
             hessian = sample.hessian(problem.loss, weights, caution)
         self.hessian = require_finite(hessian)
-        blocks = _own_blocks(self.hessian, problem.outputs)
+        blocks = own_blocks(self.hessian, problem.outputs)
         self.diagonal = Diagonal.of(problem, blocks[:, -1], blocks.diagonal(axis1=1, axis2=2))
         blocks += np.diag(problem.l2s)
 
@@ -114,14 +114,14 @@ class Curvature:
         One Hessian tells columns apart down to 1e-7 of their size. Two reach RESOLUTION.
         """
         problem, outputs = self.problem, self.problem.outputs
-        shared = _own_blocks(self.hessian, outputs).mean(axis=0)
+        shared = own_blocks(self.hessian, outputs).mean(axis=0)
         sizes = np.sqrt((self.diagonal.magnitudes**2).mean(axis=0) + problem.l2s)
         live = shared.diagonal() > 0
         scaling = _unit_columns(live) / sizes[live]
         values, vectors = np.linalg.eigh(scaling.T @ shared @ scaling)
         basis = scaling @ vectors / np.sqrt(np.maximum(values, RESOLUTION))
         hessian = self.sample.hessian(problem.loss, self.weights, self.caution, basis)
-        _own_blocks(hessian, outputs)[...] += basis.T @ (problem.l2s[:, None] * basis)
+        own_blocks(hessian, outputs)[...] += basis.T @ (problem.l2s[:, None] * basis)
         values, vectors = np.linalg.eigh(_anchored(hessian, outputs))
         directions = (basis @ vectors.reshape(outputs, basis.shape[1], -1)).reshape(
             problem.size, -1
@@ -175,7 +175,7 @@ def inverse_root(hessian: Floats, chosen: Array) -> Floats | None:
     return spread
 
 
-def _own_blocks(hessian: Floats, outputs: int) -> Floats:
+def own_blocks(hessian: Floats, outputs: int) -> Floats:
     """Return a writable view of the block that each output has with itself."""
     width = len(hessian) // outputs
     return np.einsum("kikj->kij", hessian.reshape(outputs, width, outputs, width))
@@ -185,7 +185,7 @@ def _anchored(hessian: Floats, outputs: int) -> Floats:
     """Softmax ignores a change made to every class alike. Give such changes some curvature."""
     if outputs == 1:
         return hessian
-    shared = _own_blocks(hessian, outputs).mean(axis=0)
+    shared = own_blocks(hessian, outputs).mean(axis=0)
     return hessian + np.tile(shared / outputs, (outputs, outputs))
 
 

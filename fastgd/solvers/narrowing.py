@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import Squared, has_kink
+from fastgd.losses import has_kink
 from fastgd.solvers import metrics
 from fastgd.solvers.descent import STALLED, descend
 from fastgd.solvers.problem import (
@@ -27,7 +27,7 @@ def in_row_space(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -
     """Without ``l1``, the optimum is a combination of the rows. Solve in a basis of them."""
     source = problem.source
     assert isinstance(source, Memory)
-    squares = require_finite(source.moments(Squared(), np.zeros((1, source.width)), 0.0)[1, 0])
+    squares = require_finite(source.column_moments()[1])
     sizes = np.sqrt(squares[: source.columns])
     basis, in_basis = patiently(source.row_basis)
     narrow, rank = problem.on(in_basis), basis.shape[1]

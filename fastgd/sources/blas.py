@@ -8,12 +8,16 @@ import functools
 import threading
 from collections.abc import Iterator
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 _lock = threading.Lock()
 _fits = 0
 _restore = contextlib.ExitStack()
-_controller = functools.cache(ThreadpoolController)
+
+
+@functools.cache
+def _libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextlib.contextmanager
@@ -23,7 +27,9 @@ def one_thread() -> Iterator[None]:
     with _lock:
         _fits += 1
         if _fits == 1:
-            _restore.enter_context(_controller().limit(limits=1, user_api="blas"))
+            for library in _libraries():
+                _restore.callback(library.set_num_threads, library.num_threads)
+                library.set_num_threads(1)
     try:
         yield
     finally:

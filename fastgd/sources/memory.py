@@ -1,6 +1,5 @@
 """Sums over rows in memory."""
 
-import functools
 import math
 from typing import Any, Self
 
@@ -68,6 +67,10 @@ class Memory(View):
             return out
 
         return self._mean(block, 2 * outputs * self.row_work, 2 * weights.size)[..., : self.width]
+
+    def column_moments(self) -> Floats:
+        """Return each column's mean, then its mean square."""
+        return self.moments(Squared(), np.zeros((1, self.width)), 0.0)[:, 0]
 
     def hessian(
         self, loss: AnyLoss, weights: Floats, caution: float, basis: Floats | None = None
@@ -192,8 +195,6 @@ def _gram(
 
 
 def _symmetric(blocks: Floats, size: int) -> Floats:
-    lower = blocks.swapaxes(2, 3).reshape(len(blocks), rounded_up(size), -1)[:, :size, :size]
-    return np.where(_lower_triangle(size), lower, lower.swapaxes(1, 2))
-
-
-_lower_triangle = functools.lru_cache(maxsize=1)(functools.partial(np.tri, dtype=bool))
+    out = np.empty((len(blocks), size, size))
+    products.unblock(blocks, out)
+    return out

@@ -40,9 +40,12 @@ class Stepper:
         """Run an epoch for each rate, numbered from ``first``. Return the objective before each."""
         visits, source, (loss, update, l2, l1) = self.visits, self.source, self.recipe
         steps: Any = textbook.Batches(visits.batch, update)
-        if visits.batch == len(self.weights) == 1 and isinstance(update, Plain) and not l1[0]:
-            kind = samples.SparseSamples if source.is_sparse else samples.DenseSamples
-            steps = kind(float(l2[0]), float(source.intercept))
+        if visits.batch == 1 and isinstance(update, Plain):
+            if len(self.weights) == 1 and not l1[0]:
+                kind = samples.SparseSamples if source.is_sparse else samples.DenseSamples
+                steps = kind(float(l2[0]), float(source.intercept))
+            elif not source.is_sparse:
+                steps = samples.DenseSingles(np.empty(len(self.weights)))
         opening = np.zeros(len(rates))
 
         def visit(run: Memory, rows: Any, epochs: textbook.Epochs, opening: Floats) -> None:

@@ -56,11 +56,11 @@ def patiently(task: Callable[[], Result]) -> Result:
 def over_blocks(
     task: Callable[[int, int], Result], rows: int, work_per_row: float, threads: int, least: int = 1
 ) -> Iterator[Result]:
-    """Yield ``task(start, stop)`` for consecutive blocks, each of ``least`` rows or more."""
+    """Yield ``task(start, stop)`` for consecutive blocks: two, or each of ``least`` rows."""
     work = rows * work_per_row
     # Handing over a block takes as long as reading 200 kB, so their number grows slowly.
     wanted = max((work / _WORTH_A_THREAD) ** 0.6, work / CALL)
-    count = min(int(wanted + 1) & -2, rows // least & -2)
+    count = min(int(wanted + 1) & -2, max(rows // least & -2, 2 * (2 * rows > least + 1)))
     if count < 2:
         return iter([task(0, rows)])
     edges = [rows * block // count for block in range(count + 1)]

@@ -18,16 +18,11 @@ def checked(X: Any, y: Any, weights: Any, loss: Any, known: Any) -> tuple[Batch,
     X, names = inputs.matching(X, known.names, known.columns, "X") if known else inputs.matrix(X)
     rows = X.shape[0]
     y, weights = (each if each is None or np.ndim(each) else [each] for each in (y, weights))
-    if targets.classifies(loss):
-        targets.require_labels(y := inputs.column(y, rows, "y"), "y")
-    else:
-        y = inputs.vector(y, rows, "y")
-        if loss == "poisson":
-            targets.require_counts(y, "y")
+    y = targets.checked(y, rows, loss, "y")
     if rows:
         X = data.readable(X, "X")
-        stored = X.data if is_sparse(X) else X
-        if not float(np.vdot(stored, stored)) < faults.LARGEST**2:
+        stored = X.data if is_sparse(X) else X.ravel()
+        if not float(np.einsum("i,i", stored, stored)) < faults.LARGEST**2:
             faults.require_usable(X, "X", names)
     if weights is not None:
         weights = inputs.weights(weights, rows, "sample_weight")

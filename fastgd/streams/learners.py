@@ -11,10 +11,12 @@ from fastgd import data, fitting
 from fastgd.arrays import Floats, is_sparse
 from fastgd.losses import AnyLoss
 from fastgd.settings import Settings
-from fastgd.solvers.metrics import condition, inverse_root
+from fastgd.solvers.metrics import inverse_root
 from fastgd.sources.memory import Memory
 from fastgd.sources.sketch import Sketch
 from fastgd.sources.sparse import in_memory
+
+_WORST_CONDITION = 1e5
 
 
 class Batch(NamedTuple):
@@ -66,6 +68,7 @@ class Exact(Learner):
 
     sketch: tuple[Floats, Floats] | None = None
     gram: Floats | float = 0.0  # of further rows, while that is well enough conditioned
+    inverse: Floats | None = None  # the diagonal of its inverse at some time. Rows only lower it
 
     def learned(self, batch: Batch, loss: AnyLoss, settings: Settings) -> Self:
         if self.sketch is None:
@@ -75,10 +78,14 @@ class Exact(Learner):
         else:
             sketch = Sketch(*self.sketch)
         if len(batch.targets) >= 256 and not is_sparse(batch.X):
-            gram = self.gram + _gram(batch, sketch.shift, settings)
-            root = inverse_root(gram, np.ones(len(gram), bool))
-            if root is not None and condition(root, gram) < 1e5:
-                return self.but(sketch=tuple(sketch), gram=gram)
+            gram = _gram(batch, sketch.shift, settings)
+            gram += self.gram
+            inverse = self.inverse
+            if inverse is None or not inverse @ gram.diagonal() < _WORST_CONDITION:
+                root = inverse_root(gram, np.ones(len(gram), bool))
+                inverse = None if root is None else np.einsum("ij,ij->i", root, root)
+            if inverse is not None and inverse @ gram.diagonal() < _WORST_CONDITION:
+                return self.but(sketch=tuple(sketch), gram=gram, inverse=inverse)
         for start in range(0, len(batch.targets), 4096):
             X, targets, weights = batch.cut(start, start + 4096).dense()
             sketch = sketch.plus([targets[:, None], X], weights)
@@ -106,5 +113,9 @@ def _gram(batch: Batch, shift: Floats, settings: Settings) -> Floats:
         settings._replace(intercept=True)
     )
     value, slope, hessian = source.centred(shift[1:]).quadratic()
-    order = np.roll(np.arange(len(hessian) + 1), 2)  # ones, the target, the columns
-    return source.total * np.block([[hessian, -slope.T], [-slope, 2 * value]])[np.ix_(order, order)]
+    gram = np.empty((len(hessian) + 1,) * 2)  # ones, the target, the columns
+    np.multiply(hessian[:-1, :-1], source.total, out=gram[2:, 2:])
+    ones = np.concatenate([hessian[-1, -1:], -slope[0, -1:], hessian[-1, :-1]])
+    target = np.concatenate([-slope[0, -1:], [2 * value], -slope[0, :-1]])
+    gram[:2] = gram.T[:2] = source.total * np.array([ones, target])
+    return gram

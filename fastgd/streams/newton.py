@@ -14,11 +14,12 @@ from scipy import special
 from scipy.linalg import lapack
 
 from fastgd.arrays import Floats
+from fastgd.kernels import products
 from fastgd.losses import AnyLoss, Hinge, Huber, Poisson, Quantile
 from fastgd.penalties import penalty
 from fastgd.settings import Settings
 from fastgd.solvers.faces import penalised_minimum
-from fastgd.solvers.metrics import inverse_root
+from fastgd.solvers.metrics import inverse_root, own_blocks
 from fastgd.solvers.problem import recentred
 from fastgd.sources.memory import Memory
 from fastgd.streams.learners import Batch, Estimate, Learner
@@ -94,12 +95,9 @@ class Newton(Learner):
             residuals, shares = source.residuals(self.weights)
             tamed = np.average(np.minimum(residuals, 2 * self.scale), weights=shares)
             sizes = sizes[0] + total * float(tamed), sizes[1] + total
-        low, high = (
-            np.minimum(self.ends[0], batch.X.min(axis=0)),
-            np.maximum(self.ends[1], batch.X.max(axis=0)),
-        )
+        products.extend(source.rows, ends := self.ends.copy())
         return self.but(
-            ends=np.array([low, high]),
+            ends=ends,
             gradient=self.gradient + total * gradient,
             hessian=self.hessian + total * hessian,
             value=self.value + total * value,
@@ -195,9 +193,7 @@ class Newton(Learner):
     def _damped(self) -> Floats:
         """Return the Hessian plus a resistance to moves, which no column's unit or offset sways."""
         (outputs, width), columns = self.weights.shape, len(self.centre)
-        block = (
-            np.einsum("kikj->ij", self.hessian.reshape(outputs, width, outputs, width)) / outputs
-        )
+        block = own_blocks(self.hessian, outputs).sum(axis=0) / outputs
         squares, rows = block.diagonal()[:columns], self.rows / 2 + 1
         out = np.zeros((width, width))
         if width > columns:
@@ -209,10 +205,11 @@ class Newton(Learner):
         rare = (
             0.05
             * (block[-1, -1] / rows if width > columns else 0.0)
-            * np.ptp(self.ends, axis=0) ** 2
+            * (self.ends[1] - self.ends[0]) ** 2
         )
-        out[:columns, :columns] += np.diag(few + rare)
-        out = self.hessian + np.kron(np.eye(outputs), out)
+        np.einsum("ii->i", out)[:columns] += few + rare
+        resistance, out = out, self.hessian.copy()
+        own_blocks(out, outputs)[...] += resistance
         np.einsum("ii->i", out)[...] += 1e-12 * out.diagonal() + 1e-300
         return out
 

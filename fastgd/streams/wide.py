@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from fastgd.arrays import Floats, is_sparse
 from fastgd.kernels import leaders
@@ -45,25 +44,27 @@ class Wide(Learner):
         degree = 2.0 * (smooth is not loss) + isinstance(loss, Quantile)
         if isinstance(loss, Hinge | Quantile):
             smooth = loss.smoothed(ROUNDING)
+        if not is_sparse(batch.X):  # so that loops along a row are vectorised
+            self.table, self.peaks = np.asfortranarray(self.table), np.asfortranarray(self.peaks)
+            if not self.rows and settings.intercept:
+                self.centre, self.sums = batch.X[0].astype(np.float64), np.zeros(batch.X.shape[1])
         fixed = settings.l2, settings.l1, degree, isinstance(loss, Poisson)
-        state = leaders.Leaders(self.table, self.peaks, self.totals, *fixed)
-        if not (self.rows or is_sparse(batch.X)) and settings.intercept:
-            self.centre, self.sums = batch.X[0].astype(np.float64), np.zeros(batch.X.shape[1])
         start, count = 0, len(batch.targets)
         entries = batch.X.size / count if self.centre is None else len(self.centre)
         while start < count:
             end = max(_OPENING, 1 << self.rows.bit_length())
             stop = min(start + end - self.rows, start + int(2**21 / (entries + 1)) + 1, count)
             part, start = batch.cut(start, stop), stop
-            X = part.X if self.centre is None else part.dense().X - self.centre
             opens = self.rows < _OPENING and settings.intercept
-            rows = part._replace(X=_compressed(X, opens)).source(settings).rows
+            if self.centre is None:
+                rows, sums = part.source(settings).rows, np.empty(0)
+            else:
+                rows, sums = part.dense().source(settings).centred(self.centre).rows, self.sums
+            state = leaders.Leaders(self.table, self.peaks, sums, self.totals, *fixed, opens)
             leaders.follow(rows, state, smooth, new_tile(rows, self.table.shape[1]))
-            self.rows += X.shape[0]
-            if self.centre is not None:
-                self.sums += X.sum(axis=0)
-                if self.rows == end:
-                    self._recentre(self.sums / end, settings)
+            self.rows += len(part.targets)
+            if self.centre is not None and self.rows == end:
+                self._recentre(self.sums / end, settings)
         return self
 
     def _recentre(self, shift: Floats, settings: Settings) -> None:
@@ -92,12 +93,3 @@ class Wide(Learner):
         table[:, :known] = self.table
         table[..., leaders.PULL] = self.table[..., leaders.PULL] @ np.linalg.pinv(old).T
         return self.but(table=table)
-
-
-def _compressed(X: Any, empty: bool) -> Any:
-    if empty or is_sparse(X):
-        return sparse.csr_array(X.shape) if empty else X
-    indices = np.tile(np.arange(X.shape[1], dtype=np.int32), len(X))  # quicker than finding zeros
-    return sparse.csr_array(
-        (X.ravel(), indices, np.arange(len(X) + 1, dtype=np.int32) * X.shape[1]), X.shape
-    )
