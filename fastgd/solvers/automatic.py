@@ -3,10 +3,11 @@
 from functools import partial
 
 from fastgd.arrays import Floats
-from fastgd.losses import Huber, Quantile, has_kink
+from fastgd.losses import Huber, Quantile, Squared, has_kink
 from fastgd.solvers.descent import descend
 from fastgd.solvers.duals import by_duals
 from fastgd.solvers.headstart import head_start
+from fastgd.solvers.leap import descend_with_a_leap
 from fastgd.solvers.narrowing import (
     by_working_sets,
     directly_or_in_row_space,
@@ -52,6 +53,9 @@ def _centred(problem: Problem) -> Problem:
 
 def _any_loss(problem: Problem, start: Floats, goal: Goal) -> Reports:
     solve: Solver = by_working_sets if problem.l1 and problem.source.columns > 256 else descend
+    is_ridge = isinstance(problem.loss, Squared) and problem.l2 and not problem.l1
+    if is_ridge and problem.is_wide and problem.source.is_whole and not goal.batch:
+        solve = descend_with_a_leap
     if has_kink(problem.loss):
         solve = partial(by_smoothing, solve=solve)
     if problem.suits_duals and (goal.batch == 1 or goal.is_free):

@@ -1,5 +1,6 @@
 """Which metric to descend in, and when a better one is worth its cost."""
 
+import math
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastgd.losses import RoundedKink, Squared
 from fastgd.solvers import certificates, faces, metrics
 from fastgd.solvers.metrics import Curvature, Diagonal
 from fastgd.solvers.problem import LARGEST_HESSIAN, SMALL, Goal, Point, Problem
+from fastgd.sources.memory import Memory
 
 _PYTHON = 1e6  # an epoch's overhead. Work is counted in matrix entries read
 
@@ -16,8 +18,9 @@ _PYTHON = 1e6  # an epoch's overhead. Work is counted in matrix entries read
 class Conditioner:
     """Keeps the metric for one descent.
 
-    It starts with the diagonal, and buys the whole Hessian once the epochs have cost as much as
-    that would. The Hessian comes from a sample of the rows, which grows whenever it misleads.
+    It starts with the diagonal. It buys the columns' correlations, and later the whole Hessian,
+    once the epochs have cost as much as that would. The Hessian comes from a sample of the rows,
+    which grows whenever it misleads.
     """
 
     diagonal: Diagonal
@@ -27,6 +30,8 @@ class Conditioner:
         self.curvature: Curvature | None = None
         self.caution = self.scale = 1.0
         self.epoch = self.age = 0
+        self._mixing: Floats | None = None
+        self._pace = 0.0  # the logarithm of recent contractions
         self._sample = lru_cache(maxsize=1)(problem.source.sample)
         source, outputs = problem.source, problem.outputs
         steps = source.count / goal.batch if goal.batch else 0
@@ -114,6 +119,21 @@ class Conditioner:
             due = grown or stale or (misled and not quadratic)
         if due:
             self._refresh(point)
+        self._pace += (math.log(contraction + 1e-300) - self._pace) / min(self.epoch, 4)
+        if self.curvature is None and self._mixing is None:
+            self._consider_mixing()
+
+    def _consider_mixing(self) -> None:
+        """Blocks can hinder columns that all move together, so they wait for slow progress."""
+        problem, source = self.problem, self.problem.source
+        if problem.l1 or self.goal.batch or not isinstance(source, Memory) or source.is_sparse:
+            return
+        size = source.columns if source.columns <= 512 else 128
+        cost = source.columns * size * (size + 400) / self._epoch_work
+        is_due = self.epoch >= cost and (size == source.columns or self._pace > -0.6)
+        if is_due and source.columns < source.count:
+            self._mixing = metrics.mixing(source, self.diagonal, size)
+            self.diagonal = self.diagonal._replace(mixing=self._mixing)
 
     def proves(self, point: Point, estimate: float, allowed: float) -> bool:
         """Return whether the excess at ``point``, guessed to be ``estimate``, is surely allowed."""
@@ -142,6 +162,7 @@ class Conditioner:
         problem, self.age = self.problem, 0
         if self.epoch < self._patience:
             self.diagonal = metrics.diagonal(problem, point.weights, max(self.caution, 0.1))
+            self.diagonal = self.diagonal._replace(mixing=self._mixing)
             return
         caution = 0.0 if exact else max(self.caution, 1e-6)
         self.curvature = Curvature(problem, self._sample(self.rows), point.weights, caution)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.kernels.duals import Duals
-from fastgd.losses import Hinge, Quantile, Squared
+from fastgd.losses import Hinge, Quantile
 from fastgd.penalties import shrink
 from fastgd.solvers.problem import Goal, Problem, Report, Reports, Solver, require_finite
 from fastgd.solvers.smoothing import ordinary_residual
@@ -77,15 +77,13 @@ def _springs(source: Memory) -> Floats:
 
 def _bound(problem: Problem, source: Memory, slopes: Floats) -> float:
     """Return the dual objective, once some slopes have been shrunk to make it finite."""
-    shares = 1.0 if source.shares is None else source.shares
+    targets, shares = source.visited_targets()
+    slopes = slopes[source.rows.order] if len(source.rows.order) else slopes
     if source.intercept:  # they must balance
-        up, down = np.sum(shares * np.maximum(slopes, 0)), np.sum(shares * np.maximum(-slopes, 0))
+        up, down = shares @ np.maximum(slopes, 0), shares @ np.maximum(-slopes, 0)
         slopes = slopes * np.where(slopes > 0, down, up) / (max(up, down) or 1.0)
-    _, [gradient] = source.with_targets(-slopes).loss_and_gradient(
-        Squared(), np.zeros((1, source.width))
-    )
-    gain = -float(np.vdot(shares * slopes, source.rows.targets)) / source.total
-    steepness = np.abs(gradient[: source.columns])
+    gain = -float(shares @ (slopes * targets))
+    steepness = np.abs(source.combination(slopes)[: source.columns])
     within_l1 = gain * min(1.0, problem.l1 / (steepness.max() + 1e-300))
     if not problem.l2:
         return within_l1

@@ -10,7 +10,6 @@ import numpy as np
 
 from fastgd.arrays import Array, Floats
 from fastgd.kernels.matrices import coordinate_descent
-from fastgd.losses import RoundedKink
 from fastgd.penalties import shrink
 from fastgd.solvers.metrics import Curvature, Diagonal, Full, Metric, condition, inverse_root
 from fastgd.solvers.problem import Point, Problem, recentred
@@ -57,14 +56,6 @@ def choose(
         return Face(-curvature.inverse.solve(point.gradient), curvature.inverse, point.gradient)
     if problem.l1:
         return _by_shrinking(problem, point, diagonal, scale)
-    stiff = isinstance(problem.loss, RoundedKink) and problem.source.columns > problem.source.count
-    if problem.is_wide or stiff:
-        # The optimum is a combination of the rows. Scaling columns apart would lead away from
-        # those, into directions that only l2 pulls back from.
-        inverse, columns = diagonal.inverse.copy(), problem.source.columns
-        bends = diagonal.variances[:, :columns].mean() + problem.l2 + 1e-300
-        inverse[:, :columns] = (inverse[:, :columns] > 0) / bends
-        diagonal = diagonal._replace(inverse=inverse)
     return Face(-diagonal.solve(point.gradient), diagonal, point.gradient, scale)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fastgd.arrays import Array, Floats
-from fastgd.losses import Squared
+from fastgd.losses import RoundedKink, Squared
 from fastgd.solvers.problem import EPS, Problem, recentred, require_finite
+from fastgd.sources.memory import Memory
 from fastgd.sources.source import Source
 from fastgd.sources.threads import patiently
 
@@ -17,12 +18,13 @@ RESOLUTION = 1e-14
 
 
 class Diagonal(NamedTuple):
-    """Centres and scales the columns, and ignores how they move together."""
+    """Centres and scales the columns. Of how they move together, it knows only ``mixing``."""
 
     means: Floats  # of each column, weighted by curvature; zeros without an intercept
     variances: Floats  # about those means, without l2
     inverse: Floats  # of variance + l2; zero for a weight that must not move
     magnitudes: Floats  # root mean squares of the columns as stored
+    mixing: Floats | None = None  # the inverse correlations within blocks of neighbouring columns
 
     @classmethod
     def of(cls, problem: Problem, sums: Floats, squares: Floats) -> "Diagonal":
@@ -52,7 +54,14 @@ class Diagonal(NamedTuple):
         return Diagonal(0.0 * self.means, self.variances + offsets, inverse, self.magnitudes)
 
     def solve(self, gradient: Floats) -> Floats:
-        return recentred(self.centred(gradient) * self.inverse, -self.means)
+        step = self.centred(gradient) * self.inverse
+        if self.mixing is not None:
+            (blocks, size, _), columns = self.mixing.shape, len(self.means)
+            scales, lines = np.sqrt(self.inverse[:, :columns]), np.zeros((len(step), blocks * size))
+            lines[:, :columns] = step[:, :columns] / (scales + 1e-300)
+            lines = lines.reshape(-1, blocks, size).swapaxes(0, 1) @ self.mixing
+            step[:, :columns] = lines.swapaxes(0, 1).reshape(len(step), -1)[:, :columns] * scales
+        return recentred(step, -self.means)
 
 
 class Full(NamedTuple):
@@ -74,7 +83,31 @@ def diagonal(problem: Problem, weights: Floats, caution: float) -> Diagonal:
     bends_alike = isinstance(problem.loss, Squared)
     least = 0.0 if bends_alike else 0.03 if problem.l1 else 0.0 if problem.l2 else 1e-4
     moments = problem.source.moments(problem.loss, weights, caution, least)
-    return Diagonal.of(problem, *require_finite(moments))
+    found, source = Diagonal.of(problem, *require_finite(moments)), problem.source
+    stiff = isinstance(problem.loss, RoundedKink) and source.columns > source.count
+    if (problem.is_wide or stiff) and not problem.l1:
+        # The optimum is a combination of the rows. Scaling columns apart would lead away from
+        # those, into directions that only l2 pulls back from.
+        penalised = found.inverse[:, : source.columns]
+        bends = found.variances[:, : source.columns].mean() + problem.l2 + 1e-300
+        penalised[...] = (penalised > 0) / bends
+    return found
+
+
+def mixing(source: Memory, diagonal: Diagonal, size: int) -> Floats:
+    """Return ``Diagonal.mixing`` for blocks of this size, from a sample. All outputs share it."""
+    sample, columns = source.sample(16 * size), source.columns
+    # Where l2 outweighs a column's variance, its correlations count for little.
+    relevance = np.sqrt((diagonal.variances * diagonal.inverse).mean(axis=0)[:columns])
+    blocks = np.tile(np.eye(size), (-(-columns // size), 1, 1))
+    for block, start in zip(blocks, range(0, columns, size), strict=True):
+        chosen = slice(start, min(start + size, columns))
+        x = sample.columns_at(chosen) - diagonal.means[chosen]
+        products = x.T @ x
+        scales = relevance[chosen] / (np.sqrt(products.diagonal()) + 1e-300)
+        block[: len(scales), : len(scales)] = 0.99 * products * scales * scales[:, None]
+        np.fill_diagonal(block, 1.0)
+    return np.asarray(np.linalg.inv(blocks), np.float64)
 
 
 class Curvature:

@@ -1,6 +1,8 @@
 """Sums over rows in memory."""
 
+import functools
 import math
+import operator
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +12,8 @@ from fastgd.kernels import compensated, passes, products
 from fastgd.kernels.packs import LANES
 from fastgd.kernels.rows import Rows
 from fastgd.losses import AnyLoss, Squared
-from fastgd.sources.layout import aligned, new_tile, padded, rounded_up
+from fastgd.sources.layout import aligned, new_tile, padded, read_only, rounded_up
+from fastgd.sources.threads import over_blocks
 from fastgd.sources.views import View
 
 _NOTHING = np.empty((0, 0))
@@ -105,6 +108,24 @@ class Memory(View):
 
         [square] = _symmetric(self._mean(block, self.hessian_work(1), size**2), size)
         return 0.5 * square[-1, -1], -square[-1:, :-1], square[:-1, :-1].copy()
+
+    def row_products(self, shift: Floats) -> Floats:
+        """Return the inner products of the rows, once ``shift`` has been taken from each."""
+
+        def block(start: int, stop: int) -> Floats:
+            x = self.columns_at(slice(start, stop))
+            x -= shift[start:stop]
+            return x @ x.T
+
+        blocks = over_blocks(block, self.columns, self.count**2 / 32, self.threads, 2 * self.count)
+        return functools.reduce(operator.iadd, blocks)
+
+    def combination(self, factors: Floats) -> Floats:
+        """Return the mean of the rows, each times the factor for its position."""
+        targets = np.zeros(self.matrix.shape[0])
+        targets[self.rows.order if len(self.rows.order) else ...] = -factors
+        at_zero = self._with(targets=read_only(targets)).loss_and_gradient
+        return at_zero(Squared(), np.zeros((1, self.width)))[1][0]
 
     def fading(self, loss: AnyLoss, weights: Floats, moved: Floats) -> Self | None:
         """Return any rows that lose over half their curvature from ``weights`` to ``moved``."""

@@ -66,9 +66,6 @@ class View:
         """Return the rows of X with these numbers."""
         return self._with(order=order, last=len(order) - 1)
 
-    def with_targets(self, targets: Floats) -> Self:
-        return self._with(targets=read_only(targets))
-
     def stretch(self, start: int, stop: int) -> Self:
         """Return the rows at these positions."""
         return self if stop - start == self.count else self._at(np.arange(start, stop))
@@ -103,6 +100,10 @@ class View:
         """Return a copy of some rows, centred, without the column of ones."""
         return self._of(self.stored, positions) - self.centre
 
+    def columns_at(self, chosen: slice) -> Floats:
+        """Return a copy of some columns, centred."""
+        return self._of(self.stored[:, chosen]) - self.centre[chosen]
+
     # What the rows are like.
 
     def typical_centre(self) -> Floats:
@@ -131,6 +132,11 @@ class View:
             return np.max(squares if shares is None else squares * shares)
 
         return float(max(self._blocks(block, 10 * self.row_work)))
+
+    def visited_targets(self) -> tuple[Floats, Floats]:
+        """Return each position's target, and its share of the total weight."""
+        shares = np.ones(self.count) if self.shares is None else self._of(self.shares)
+        return self._of(self.rows.targets), shares / self.total
 
     def largest_target(self) -> float:
         return float(self._of(self.rows.targets).max())
