@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.kernels.compensated import add_product, centre_gradient, weighted_residual
+from fastgd.kernels.compensated import add_product, centre_gradient, residual
 from fastgd.kernels.compiling import helper, kernel
 from fastgd.kernels.products import Panel
 from fastgd.kernels.rows import Rows, Tile, has_intercept, row_at
@@ -62,7 +62,7 @@ def moments(rows: Rows, start: int, stop: int, factors: Floats, tile: Tile, out:
 
 @kernel
 def exact_gradient(
-    rows: Rows, start: int, stop: int, weights: Floats, ones: Floats, out: Floats
+    rows: Rows, start: int, stop: int, weights: Floats, ones: Floats, tile: Tile, out: Floats
 ) -> float:
     data, indices, one, squares = rows.X.data, rows.X.indices, rows.X.shape[1], 0.0
     for position in range(start, stop):
@@ -70,7 +70,8 @@ def exact_gradient(
         high, low = weights[0, one] if has_intercept(rows) else 0.0, 0.0
         for k in entries(rows, row):
             high, low = add_product(high, low, np.float64(data[k]), weights[0, indices[k]])
-        high, low, square = weighted_residual(rows, row, high, low)
+        share = rows.shares[row] if len(rows.shares) else 1.0
+        high, low, square = residual(high, low, rows.targets[row], share)
         squares += square
         for k in entries(rows, row):
             j, x = indices[k], np.float64(data[k])

@@ -43,8 +43,8 @@ class Memory(View):
         stored = self.rows._replace(X=self.stored)
 
         def block(start: int, stop: int) -> tuple[float, Floats]:
-            out = aligned(3, len(ones))
-            return self.exact_kernel(stored, start, stop, weights, ones, out), out[:2]
+            out, tile = aligned(2, len(ones)), new_tile(stored, LANES)
+            return self.exact_kernel(stored, start, stop, weights, ones, tile, out), out
 
         squares, parts = zip(*self._blocks(block, 3 * self.row_work, 2 * self.width), strict=True)
         if not math.isfinite(sum(squares)):
