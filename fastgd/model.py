@@ -154,13 +154,17 @@ def _product(X: Any, weights: Floats) -> Floats:
     with np.errstate(invalid="ignore", over="ignore"):
         if X.dtype == np.float64 or is_sparse(X) or X.size <= 2**16:
             return X @ weights
-    out, step = np.empty((len(X), *weights.shape[1:])), 2**16 // X.shape[1] + 1
+    out, step = np.empty((len(X), *weights.shape[1:])), 100_000 // X.shape[1] + 1
 
     def fill(start: int, stop: int) -> None:
         """Other types become doubles a block at a time, within the cache."""
+        doubles = np.empty_like(X[:step], np.float64)
         for first in range(start, stop, step):
             rows = slice(first, min(first + step, stop))
-            out[rows] = _product(X[rows].astype(np.float64), weights)
+            block = doubles[: rows.stop - first]
+            block[...] = X[rows]
+            with np.errstate(invalid="ignore", over="ignore"):
+                np.dot(block, weights, out=out[rows])
 
     list(threads.over_blocks(fill, len(X), X.shape[1], threads.available()))
     return out
