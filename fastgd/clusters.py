@@ -12,12 +12,11 @@ from fastgd.partitioned import Raw
 from fastgd.settings import Settings
 from fastgd.sources.cluster import Cluster
 from fastgd.sources.parts import or_either
-from fastgd.tables import opening
+from fastgd.tables import conclusions, opening
 from fastgd.tables.frames import Frame
 from fastgd.tables.stores import Pile
-from fastgd.tables.survey import Compact, Survey
+from fastgd.tables.survey import Compact, Survey, surveying
 from fastgd.tables.table import Table
-from fastgd.tables.tallies import Reread
 
 _FILE_PART = 2**26  # bytes of a file that one task reads
 
@@ -115,17 +114,14 @@ def _beside(X: Any, values: Any, name: str) -> list[Any]:
 
 def _from_tables(first: Table, tables: list[Any], y: Any, weight: Any, settings: Settings) -> Data:
     """Each part is surveyed alone. Once the surveys are merged, each finishes its own rows."""
-    revised: dict[str, str] = {}
-    while True:
-        blank = Survey(first, y, weight, revised)
+
+    def read(blank: Survey) -> tuple[Cluster, Survey]:
         keeper = Cluster(tables).converted(functools.partial(_surveyed, blank, settings.loss))
-        try:
-            survey = keeper.fold(lambda part: part[0], or_either(Survey.merged))
-        except Reread as reread:
-            revised.update([reread.args])
-            continue
-        finish = functools.partial(_finished, survey.schema(), survey.target_levels())
-        return tabular.from_compact_parts(keeper.converted(finish), survey, settings)
+        return keeper, keeper.fold(lambda part: part[0], or_either(Survey.merged))
+
+    keeper, survey = surveying(first, y, weight, read)
+    finish = functools.partial(_finished, conclusions.schema_of(survey), survey.target_levels())
+    return tabular.from_compact_parts(keeper.converted(finish), survey, settings)
 
 
 def _surveyed(blank: Survey, loss: Any, table: Table) -> tuple[Survey, Compact | None]:
@@ -145,4 +141,6 @@ def _finished(
     if levels:
         y = np.array([levels[text] for text in survey.target_levels()], float)[y.astype(np.intp)]
     pairs = None if compact.pairs is None else compact.pairs.copy()
-    return Raw(survey.finisher(schema)(compact.values.copy(), pairs), y, compact.shares)
+    return Raw(
+        conclusions.finisher(survey, schema)(compact.values.copy(), pairs), y, compact.shares
+    )

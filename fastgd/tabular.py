@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,9 @@ from fastgd.sources.memory import Memory
 from fastgd.sources.parts import Keeper
 from fastgd.sources.sketch import Sketch
 from fastgd.sources.spool import Spool
-from fastgd.tables import encoding, opening, scoring
+from fastgd.tables import conclusions, expansion, opening, scoring
 from fastgd.tables.stores import WIDEST_SKETCH, Pile, Sketcher, Unsketchable, slices
-from fastgd.tables.survey import Compact, Survey
+from fastgd.tables.survey import Compact, Survey, surveying
 from fastgd.tables.table import Table
 from fastgd.tables.tallies import Reread
 
@@ -31,21 +31,22 @@ def from_tables(X: Any, y: Any, weight: Any, settings: Settings, cleanup: ExitSt
     X, y = as_column(X, y, "y")
     X, weight = as_column(X, weight, "sample_weight")
     tables = opening.tables(X, opening.reading_from(settings.reading, settings.threads))
-    revised: dict[str, str] = {}
-    may_sketch = settings.needs_only_moments and not tables[0].has_pairs
-    while True:
-        survey = Survey(tables[0], y, weight, revised)
+
+    def read(may_sketch: bool, survey: Survey) -> Data:
         try:
             with ExitStack() as attempt:
                 found = _Intake(tables, survey, settings, attempt).data(may_sketch)
                 cleanup.push(attempt.pop_all())
                 return found
-        except Reread as reread:
-            revised.update([reread.args])
-        except Unsketchable:
-            may_sketch = False
-        if settings.checkpoint:
-            Checkpoint(settings).discard("reading")
+        except (Reread, Unsketchable):
+            if settings.checkpoint:
+                Checkpoint(settings).discard("reading")
+            raise
+
+    if settings.needs_only_moments and not tables[0].has_pairs:
+        with suppress(Unsketchable):
+            return surveying(tables[0], y, weight, functools.partial(read, True))
+    return surveying(tables[0], y, weight, functools.partial(read, False))
 
 
 def held_out(X: Any, y: Any, known: Data, settings: Settings) -> Memory:
@@ -70,7 +71,7 @@ def as_column(table: Any, values: Any, name: str) -> tuple[Any, Any]:
 
 def from_compact_parts(keeper: Keeper, survey: Survey, settings: Settings) -> Data:
     """``keeper`` has Raw parts with finished features, and the survey's codes as targets."""
-    schema, labels = survey.schema(), survey.labels()
+    schema, labels = conclusions.schema_of(survey), conclusions.labels(survey)
     settings = _with_loss(settings, labels)
     if labels is None and targets.classifies(settings.loss):
         keeper = keeper.converted(lambda raw: raw and raw._replace(y=_as_integers(raw.y)))
@@ -103,15 +104,15 @@ class _Intake:
             if not pile.takes(compact):
                 held = iter([*slices(pile.taken(), 2**21), compact])
                 del pile
-                numeric = self.survey.labels() is None or self.settings.loss == "squared"
+                numeric = conclusions.labels(self.survey) is None or self.settings.loss == "squared"
                 if may_sketch and numeric and len(self.survey.kept) <= WIDEST_SKETCH:
                     return self._sketched(Sketcher(self.survey), held, rows)
                 return self._spooled(held, rows)
             pile.add(compact, share_read)
-        schema, compact = self.survey.schema(), pile.taken()
-        if compact.size * encoding.growth(schema) > pile.limit * 2:
+        schema, compact = conclusions.schema_of(self.survey), pile.taken()
+        if compact.size * expansion.growth(schema) > pile.limit * 2:
             return self._spooled(slices(compact, 2**21), rows)
-        X = self.survey.finisher(schema)(compact.values, compact.pairs)
+        X = conclusions.finisher(self.survey, schema)(compact.values, compact.pairs)
         return self._whole(X, compact.targets, compact.shares, schema)
 
     def _compacted(self) -> Iterator[tuple[Compact, float]]:
@@ -127,7 +128,7 @@ class _Intake:
                     bar.show(int(1000 * share))
 
     def _whole(self, X: Any, y: Floats, weights: Floats | None, schema: Schema) -> Data:
-        labels = self.survey.labels()
+        labels = conclusions.labels(self.survey)
         settings = _with_loss(self.settings, labels)
         if targets.classifies(settings.loss):
             y = _as_integers(y) if labels is None else _labelled(y, labels)
@@ -148,7 +149,7 @@ class _Intake:
                         sketcher.ignored,
                     )
                     self.checkpoint.save("reading", (self.reached, *state))
-        schema = self.survey.schema()
+        schema = conclusions.schema_of(self.survey)
         return self._whole(*sketcher.rows(schema), None, schema)._replace(is_sketch=True)
 
     def _spooled(self, held: Iterator[Compact], rows: Iterator[Any]) -> Data:
@@ -160,8 +161,8 @@ class _Intake:
                     spool.add(pile.taken())
                 pile.add(compact)
         spool.add(pile.taken())
-        schema = self.survey.schema()
-        finish, columns = self.survey.finisher(schema), schema.used
+        schema = conclusions.schema_of(self.survey)
+        finish, columns = conclusions.finisher(self.survey, schema), schema.used
         if (
             len(columns) < len(self.survey.kept)
             or any(c.gaps or c.levels for c in columns)
@@ -169,7 +170,7 @@ class _Intake:
         ):
             compacts, spool = spool, self._spool()
             for load in compacts.loaders:
-                for part in slices(Compact(*load()), size / encoding.growth(schema)):
+                for part in slices(Compact(*load()), size / expansion.growth(schema)):
                     pairs = None if part.pairs is None else part.pairs.copy()
                     spool.add((finish(part.values.copy(), pairs), None, part.targets, part.shares))
             compacts.close()

@@ -133,3 +133,16 @@ def test_a_failed_save_leaves_the_old_file(table, tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space.*model"):
         fastgd.fit(*table).save(path)
     assert path.read_text() == "old" and os.listdir(tmp_path) == ["model"]
+
+
+@pytest.mark.parametrize(("learner", "loss"), [("exact", "squared"), ("wide", "logistic")])
+def test_a_stream_saved_in_format_1_goes_on(learner, loss, monkeypatch):
+    """Each file has the first 400 of these rows."""
+    monkeypatch.setattr("fastgd.streams.newton.LARGEST", 2 if learner == "wide" else 1024)
+    X = np.sin(np.outer(np.arange(800), [1, 2, 3]))
+    y = X @ [1, -1, 2] + np.cos(np.arange(800) * 7)
+    y = y > 0 if loss == "logistic" else y
+    saved = fastgd.load(Path(__file__).with_name(f"format_1_{learner}.fgd"))
+    resumed = fastgd.Stream(loss=loss, shuffle=False, init=saved).update(X[400:], y[400:])
+    whole = fastgd.Stream(loss=loss, shuffle=False).update(X, y)
+    assert_allclose(resumed.model.coef, whole.model.coef, rtol=1e-9)

@@ -23,16 +23,14 @@ def run(settings: Namespace) -> None:
     outputs.require_free([settings.out], [settings.model, *opening.paths(settings.files)])
     model = storage.load(settings.model)
     rows = scoring.Rows(scoring.schema_of(model), settings.files, arguments.reading(settings))
+    if settings.probabilities:
+        model.predict_proba(np.zeros((0, model.coef.shape[-1])))  # refuse before any work
     if settings.json and not settings.out:
-        results: list[Any] = [
-            (model.predict(X), model.predict_proba(X) if settings.probabilities else [])
-            for X, _, _ in rows
-        ]
-        predictions, probabilities = map(np.concatenate, zip(*results, strict=True))
-        more = {"classes": model.classes, "probabilities": probabilities}
-        print(
-            outputs.as_json({"predictions": predictions} | (more if settings.probabilities else {}))
-        )
+        scores = np.concatenate([model.decision_function(X) for X, _, _ in rows])
+        result: dict[str, Any] = {"predictions": model.from_scores(scores)}
+        if settings.probabilities:
+            result |= {"classes": model.classes, "probabilities": model.probabilities(scores)}
+        print(outputs.as_json(result))
         return
     count = write(settings.out, model, rows, settings.probabilities)
     if settings.json:
@@ -47,7 +45,6 @@ def write(path: Path | None, model: Model, rows: scoring.Rows, probabilities: bo
         raise ValueError(f"Predictions are written as CSV, so {path} needs a name such as .csv.")
     header = ["prediction"]
     if probabilities:
-        model.predict_proba(np.zeros((0, model.coef.shape[-1])))  # refuse before writing
         header += [outputs.cell(f"p({label})") for label in list(model.classes)]  # type: ignore[arg-type]
     top, count = f"{','.join(header)}\n".encode(), 0
     packing: Any = infer_compression(path.name, "infer") if path else None

@@ -11,100 +11,17 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, overload
 
-LANES = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_INT = ir.IntType(32)
-
-
-class Pack(types.Type):
-    """Numba's type for a pack of ``count`` vectors."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-        super().__init__(name=f"Pack{count}")
-
-
-@register_model(Pack)
-class _PackModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, pack: Pack) -> None:
-        super().__init__(manager, pack, ir.ArrayType(_VECTOR, pack.count))
-
-
-class _Code:
-    """Writes the LLVM instructions for one call of an intrinsic."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self.context, self.ir, self.types, self.values = context, builder, signature.args, values
-
-    def call(self, name: str, result: Any, *values: Any) -> Any:
-        kind = ir.FunctionType(result, [value.type for value in values])
-        return self.ir.call(cgutils.get_or_insert_function(self.ir.module, kind, name), values)
-
-    def fma(self, a: Any, b: Any, c: Any) -> Any:
-        return self.call("llvm.fma.v8f64", _VECTOR, a, b, c)
-
-    def pick(self, a: Any, b: Any, lanes: Any) -> Any:
-        return self.ir.shuffle_vector(a, b, ir.VectorType(_INT, len(lanes))(list(lanes)))
-
-    def splat(self, number: Any) -> Any:
-        first = self.ir.insert_element(ir.VectorType(number.type, LANES)(None), number, _INT(0))
-        return self.pick(first, first, [0] * LANES)
-
-    def vectors(self, argument: int, count: int) -> list[Any]:
-        """Return an argument as ``count`` vectors, broadcast as needed."""
-        kind, value = self.types[argument], self.values[argument]
-        parts = [value] if kind == types.float64 else cgutils.unpack_tuple(self.ir, value)
-        parts = parts if isinstance(kind, Pack) else [self.splat(part) for part in parts]
-        return parts * (count // len(parts))
-
-    def array(self) -> Any:
-        return self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
-
-    def check(self, position: Any, count: int) -> None:
-        """With Numba's bounds checks on, test that ``count`` elements are in the array."""
-        if config.BOUNDSCHECK:
-            last = self.ir.add(position, position.type(count - 1))
-            for end in (position, last):
-                outside = self.ir.icmp_unsigned(">=", end, self.array().nitems)
-                with self.ir.if_then(outside, likely=False):
-                    self.context.call_conv.return_user_exc(self.ir, IndexError, ("out of bounds",))
-
-    def address(self, kind: Any, *offsets: Any) -> Any:
-        """Point into the first argument. Offsets are added in turn, so loops can hoist one."""
-        pointer = self.array().data
-        for offset in offsets:
-            pointer = self.ir.gep(pointer, [offset])
-        return self.ir.bitcast(pointer, kind.as_pointer())
-
-
-def _emit(signature: Any, write: Callable[[_Code], Any]) -> tuple[Any, Any]:
-    """Make an intrinsic's result from a function that returns a list of values, or nothing."""
-
-    def generate(context: Any, builder: Any, actual: Any, values: Any) -> Any:
-        parts = write(_Code(context, builder, actual, values))
-        return cgutils.pack_array(builder, parts) if parts else context.get_dummy_value()
-
-    return signature, generate
-
-
-def _lanewise(write: Callable[..., Any], *operands: Any) -> tuple[Any, Any]:
-    count = max(getattr(operand, "count", 1) for operand in operands)
-
-    def each(code: _Code) -> list[Any]:
-        columns = [code.vectors(argument, count) for argument in range(len(operands))]
-        return [write(code, *vectors) for vectors in zip(*columns, strict=True)]
-
-    return _emit(Pack(count)(*operands), each)
+from fastgd.kernels.codegen import INT, LANES, VECTOR, Code, Pack, emit, lanewise
 
 
 def _define(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _lanewise(lambda code, x, y: getattr(code.ir, instruction)(x, y), a, b)
+        return lanewise(lambda code, x, y: getattr(code.ir, instruction)(x, y), a, b)
 
     @overload(symbol, jit_options={"forceinline": True, "_nrt": False}, strict=False)
     def choose(a: Any, b: Any) -> Any:
@@ -122,18 +39,18 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c`` with one rounding, on packs or on three numbers."""
     if a == b == c == types.float64:
         return a(a, b, c), lambda _, builder, __, values: builder.fma(*values)
-    return _lanewise(_Code.fma, a, b, c)
+    return lanewise(Code.fma, a, b, c)
 
 
 @intrinsic
 def within_size(_: Any, pack: Any, size: Any) -> Any:
     """Each lane, limited to between ``-size`` and ``size``."""
 
-    def limit(code: _Code, x: Any, top: Any) -> Any:
+    def limit(code: Code, x: Any, top: Any) -> Any:
         x = code.ir.select(code.ir.fcmp_ordered(">", x, top), top, x)
         return code.ir.select(code.ir.fcmp_ordered("<", x, code.ir.fneg(top)), code.ir.fneg(top), x)
 
-    return _lanewise(limit, pack, size)
+    return lanewise(limit, pack, size)
 
 
 @intrinsic
@@ -146,14 +63,14 @@ def plus(_: Any, total: Any, term: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, count: Any) -> Any:
     """A pack of ``count`` zero vectors."""
-    return _emit(Pack(count.literal_value)(count), lambda _: [_VECTOR(None)] * count.literal_value)
+    return emit(Pack(count.literal_value)(count), lambda _: [VECTOR(None)] * count.literal_value)
 
 
-def _consecutive(kind: Any, count: int) -> Callable[[_Code], list[Any]]:
-    def write(code: _Code) -> list[Any]:
+def _consecutive(kind: Any, count: int) -> Callable[[Code], list[Any]]:
+    def write(code: Code) -> list[Any]:
         code.check(code.values[1], count * getattr(kind, "count", 1))
         first = code.address(kind, code.values[1])
-        return [code.ir.load(code.ir.gep(first, [_INT(i)]), align=8) for i in range(count)]
+        return [code.ir.load(code.ir.gep(first, [INT(i)]), align=8) for i in range(count)]
 
     return write
 
@@ -161,13 +78,13 @@ def _consecutive(kind: Any, count: int) -> Callable[[_Code], list[Any]]:
 @intrinsic
 def load(_: Any, array: Any, position: Any) -> Any:
     """The vector at ``position``."""
-    return _emit(Pack(1)(array, types.intp), _consecutive(_VECTOR, 1))
+    return emit(Pack(1)(array, types.intp), _consecutive(VECTOR, 1))
 
 
 @intrinsic
 def load_square(_: Any, array: Any, position: Any) -> Any:
     """The eight vectors at ``position``."""
-    return _emit(Pack(LANES)(array, types.intp), _consecutive(_VECTOR, LANES))
+    return emit(Pack(LANES)(array, types.intp), _consecutive(VECTOR, LANES))
 
 
 @intrinsic(prefer_literal=True)
@@ -175,27 +92,27 @@ def numbers(_: Any, array: Any, position: Any, count: Any) -> Any:
     """A tuple of the ``count`` numbers at ``position``."""
     result = types.UniTuple(array.dtype, count.literal_value)
     kind = ir.DoubleType() if array.dtype == types.float64 else ir.IntType(64)
-    return _emit(result(array, types.intp, count), _consecutive(kind, result.count))
+    return emit(result(array, types.intp, count), _consecutive(kind, result.count))
 
 
 @intrinsic
 def store(_: Any, array: Any, position: Any, values: Any) -> Any:
     """Write a pack's vectors, or a tuple's numbers, one after another at ``position``."""
 
-    def write(code: _Code) -> None:
+    def write(code: Code) -> None:
         code.check(code.values[1], values.count * (LANES if isinstance(values, Pack) else 1))
         for i, part in enumerate(cgutils.unpack_tuple(code.ir, code.values[2])):
             first = code.address(part.type, code.values[1])
-            code.ir.store(part, code.ir.gep(first, [_INT(i)]), align=8)
+            code.ir.store(part, code.ir.gep(first, [INT(i)]), align=8)
 
-    return _emit(types.none(array, types.intp, values), write)
+    return emit(types.none(array, types.intp, values), write)
 
 
 @intrinsic
 def load_rows(_: Any, matrix: Any, starts: Any, column: Any) -> Any:
     """A vector of doubles from ``column`` of the row at each start. Past its end, lanes are 0."""
 
-    def write(code: _Code) -> list[Any]:
+    def write(code: Code) -> list[Any]:
         builder, size = code.ir, matrix.dtype.bitwidth
         stored = ir.VectorType(code.context.get_value_type(matrix.dtype), LANES)
         starts = cgutils.unpack_tuple(builder, code.values[1])
@@ -212,33 +129,33 @@ def load_rows(_: Any, matrix: Any, starts: Any, column: Any) -> Any:
                 lanes = ir.VectorType(left.type, LANES)(list(range(LANES)))
                 mask = builder.icmp_signed("<", lanes, code.splat(left))
                 for address, slot in zip(addresses, slots, strict=True):
-                    values = address, _INT(size // 8), mask, stored(None)
+                    values = address, INT(size // 8), mask, stored(None)
                     builder.store(
                         code.call(f"llvm.masked.load.v8f{size}.p0", stored, *values), slot
                     )
         vectors = [builder.load(slot) for slot in slots]
-        return vectors if size == 64 else [builder.fpext(vector, _VECTOR) for vector in vectors]
+        return vectors if size == 64 else [builder.fpext(vector, VECTOR) for vector in vectors]
 
-    return _emit(Pack(starts.count)(matrix, starts, types.intp), write)
+    return emit(Pack(starts.count)(matrix, starts, types.intp), write)
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, positions: Any, offset: Any) -> Any:
     """Ask the cache for the element ``offset`` past each position. Out of bounds is harmless."""
 
-    def write(code: _Code) -> None:
+    def write(code: Code) -> None:
         for position in cgutils.unpack_tuple(code.ir, code.values[1]):
             address = code.address(ir.IntType(8), position, code.values[2])
-            code.call("llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
+            code.call("llvm.prefetch.p0", ir.VoidType(), address, INT(0), INT(3), INT(1))
 
-    return _emit(types.none(array, positions, types.intp), write)
+    return emit(types.none(array, positions, types.intp), write)
 
 
 @intrinsic
 def sums(_: Any, pack: Any) -> Any:
     """A tuple of each vector's sum. Vectors are folded in pairs, which shares the shuffles."""
 
-    def write(code: _Code) -> list[Any]:
+    def write(code: Code) -> list[Any]:
         parts = code.vectors(0, pack.count)
         span = 1  # how many vectors each part already stands for
         while span < LANES:
@@ -250,32 +167,32 @@ def sums(_: Any, pack: Any) -> Any:
                 for a, b in zip(parts[::2], parts[1::2], strict=True)
             ]
             span *= 2
-        return [code.ir.extract_element(parts[0], _INT(i)) for i in range(pack.count)]
+        return [code.ir.extract_element(parts[0], INT(i)) for i in range(pack.count)]
 
-    return _emit(types.UniTuple(types.float64, pack.count)(pack), write)
+    return emit(types.UniTuple(types.float64, pack.count)(pack), write)
 
 
 @intrinsic
 def combine(_: Any, pack: Any, factors: Any, start: Any) -> Any:
     """The vector ``start`` plus each vector of ``pack`` times its factor."""
 
-    def write(code: _Code) -> list[Any]:
+    def write(code: Code) -> list[Any]:
         [total] = code.vectors(2, 1)
         for a, b in zip(code.vectors(0, pack.count), code.vectors(1, pack.count), strict=True):
             total = code.fma(a, b, total)
         return [total]
 
-    return _emit(Pack(1)(pack, factors, start), write)
+    return emit(Pack(1)(pack, factors, start), write)
 
 
 @intrinsic
 def pair_products(_: Any, pack: Any, totals: Any) -> Any:
     """Add the product of each two vectors of ``pack`` to ``totals``: 10, 20, 21, 30, 31, 32."""
 
-    def write(code: _Code) -> list[Any]:
+    def write(code: Code) -> list[Any]:
         rows, out = code.vectors(0, pack.count), code.vectors(1, totals.count)
         pairs = [(a, b) for i, a in enumerate(rows) for b in rows[:i]]
         out[: len(pairs)] = [code.fma(a, b, out[i]) for i, (a, b) in enumerate(pairs)]
         return out
 
-    return _emit(totals(pack, totals), write)
+    return emit(totals(pack, totals), write)

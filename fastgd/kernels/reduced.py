@@ -10,18 +10,39 @@ the anchor so that tiny steps are not rounded away.
 from typing import NamedTuple
 
 from fastgd.arrays import Floats
-from fastgd.kernels.compiling import helper, kernel, method
+from fastgd.kernels.batching import visit_batches
+from fastgd.kernels.compiling import helper, kernel
 from fastgd.kernels.loops import rolled
 from fastgd.kernels.matrices import multiply
 from fastgd.kernels.packs import LANES, fma, load, store, zeros
-from fastgd.kernels.rows import Part, Rows, Tile, gather, within
+from fastgd.kernels.rows import Part, Rows, Tile, within
 from fastgd.kernels.steps import State, wake_all
 from fastgd.kernels.storage import accumulate, predict, step, wake
 from fastgd.kernels.tiles import to_slopes
 from fastgd.losses import AnyLoss
 from fastgd.updates import Pulled
 
-prepare, take = method("prepare"), method("take")
+
+@helper
+def _anchor_slopes(loss: AnyLoss, tile: Tile, count: int) -> float:
+    for output in range(len(tile.scores)):
+        for i in range(count):
+            tile.anchored_slopes[output, i] = tile.anchored[output, i]
+    to_slopes(loss, tile.anchored_slopes, tile, (0, count), False)
+    return 0.0
+
+
+@helper
+def _add_change(rows: Rows, part: Part, loss: AnyLoss, state: State, tile: Tile) -> None:
+    predict(rows, tile, part, state.weights, tile.scores, False)
+    for output in range(len(tile.scores)):
+        for i in within(part):
+            tile.scores[output, i] += tile.anchored[output, i]
+    to_slopes(loss, tile.scores, tile, part, False)
+    for output in range(len(tile.scores)):
+        for i in within(part):
+            tile.scores[output, i] -= tile.anchored_slopes[output, i]
+    accumulate(rows, tile, part, tile.scores, state.gradient)
 
 
 class Scaled(NamedTuple):
@@ -29,13 +50,19 @@ class Scaled(NamedTuple):
 
     size: int
 
-    def prepare(self, rows: Rows, tile: Tile, part: Part, state: State) -> None:
-        wake(rows, tile, part, Pulled(), state, 1.0)
+    def look(self, loss: AnyLoss, tile: Tile, count: int) -> float:
+        return _anchor_slopes(loss, tile, count)
 
-    def take(self, rows: Rows, state: State, filled: int, last: bool) -> None:
-        step(rows, Pulled(), state, 1.0, 1.0 / self.size)
+    def add(
+        self, rows: Rows, part: Part, loss: AnyLoss, rate: float, state: State, tile: Tile
+    ) -> None:
+        wake(rows, tile, part, Pulled(), state, rate)
+        _add_change(rows, part, loss, state, tile)
+
+    def take(self, rows: Rows, state: State, rate: float, filled: int, last: bool) -> None:
+        step(rows, Pulled(), state, rate, 1.0 / self.size)
         if last:
-            wake_all(Pulled(), state, 1.0)
+            wake_all(Pulled(), state, rate)
 
 
 class Preconditioned(NamedTuple):
@@ -45,10 +72,15 @@ class Preconditioned(NamedTuple):
     matrices: Floats
     spare: Floats
 
-    def prepare(self, rows: Rows, tile: Tile, part: Part, state: State) -> None:
-        """Every step moves every weight."""
+    def look(self, loss: AnyLoss, tile: Tile, count: int) -> float:
+        return _anchor_slopes(loss, tile, count)
 
-    def take(self, rows: Rows, state: State, filled: int, last: bool) -> None:
+    def add(
+        self, rows: Rows, part: Part, loss: AnyLoss, rate: float, state: State, tile: Tile
+    ) -> None:
+        _add_change(rows, part, loss, state, tile)
+
+    def take(self, rows: Rows, state: State, rate: float, filled: int, last: bool) -> None:
         source, target, width = state.gradient, self.spare, len(state.l2)
         # A short last batch counts for less, so that its few rows cannot throw the epoch off.
         share, fullness = 1.0 / self.size, filled / self.size
@@ -77,34 +109,4 @@ def walk(
     state: State,
     tile: Tile,
 ) -> None:
-    batch = start
-    for first in range(start, stop, len(tile.targets)):
-        count = min(len(tile.targets), stop - first)
-        gather(rows, first, count, tile)
-        predict(rows, tile, (0, count), state.anchor, tile.anchored, True)
-        for output in range(len(tile.scores)):
-            for i in range(count):
-                tile.anchored_slopes[output, i] = tile.anchored[output, i]
-        to_slopes(loss, tile.anchored_slopes, tile, (0, count), False)
-        while batch < first + count:
-            end = min(batch + steps.size, stop)
-            part = max(batch - first, 0), min(end - first, count)
-            prepare(steps, rows, tile, part, state)
-            _add_change(rows, part, loss, state, tile)
-            if end > first + count:
-                break
-            take(steps, rows, state, end - batch, end > rows.last)
-            batch = end
-
-
-@helper
-def _add_change(rows: Rows, part: Part, loss: AnyLoss, state: State, tile: Tile) -> None:
-    predict(rows, tile, part, state.weights, tile.scores, False)
-    for output in range(len(tile.scores)):
-        for i in within(part):
-            tile.scores[output, i] += tile.anchored[output, i]
-    to_slopes(loss, tile.scores, tile, part, False)
-    for output in range(len(tile.scores)):
-        for i in within(part):
-            tile.scores[output, i] -= tile.anchored_slopes[output, i]
-    accumulate(rows, tile, part, tile.scores, state.gradient)
+    visit_batches(steps, rows, start, stop, loss, 1.0, state, tile)

@@ -1,8 +1,6 @@
-"""Plain per-sample steps: the commonest case, rearranged for speed."""
+"""Plain per-sample steps on dense rows: the commonest case, rearranged for speed."""
 
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper
@@ -23,7 +21,6 @@ from fastgd.kernels.packs import (
     zeros,
 )
 from fastgd.kernels.rows import Rows, Tile, gather, row_at
-from fastgd.kernels.sparse import entries, fetch_ahead, fetch_column, hop_ahead
 from fastgd.kernels.steps import State
 from fastgd.kernels.storage import predict
 from fastgd.kernels.tiles import derivative, measure, row_to_slopes
@@ -61,14 +58,14 @@ class DenseSamples(NamedTuple):
             gather(rows, first, count, tile)
             for i in rolled(count, 4):
                 p, g = _sweep(rows, tile, i, due, state)
-                s0 = _move(loss, p[0] + bias, rate, tile, i, count)
+                s0 = move_of(loss, p[0] + bias, rate, tile, i, count)
                 score = fma(s0, g[0] + one, fma(decay, p[1], bias))
-                s1 = _move(loss, score, rate, tile, i + 1, count)
+                s1 = move_of(loss, score, rate, tile, i + 1, count)
                 score = fma(s0, fma(decay, g[1], one), fma(decay**2, p[2], bias))
-                s2 = _move(loss, fma(s1, g[2] + one, score), rate, tile, i + 2, count)
+                s2 = move_of(loss, fma(s1, g[2] + one, score), rate, tile, i + 2, count)
                 score = fma(s0, fma(decay**2, g[3], one), fma(decay**3, p[3], bias))
                 score = fma(s1, fma(decay, g[4], one), score)
-                s3 = _move(loss, fma(s2, g[5] + one, score), rate, tile, i + 3, count)
+                s3 = move_of(loss, fma(s2, g[5] + one, score), rate, tile, i + 3, count)
                 bias = fma(one, s0 + s1 + s2 + s3, bias)
                 # What the later steps of the group leave of each move.
                 left2 = decay if i + 3 < count else 1.0
@@ -127,68 +124,6 @@ class DenseSingles(NamedTuple):
         return anchored
 
 
-class SparseSamples(NamedTuple):
-    """Steps that touch only a row's own columns, for one output and no ``l1``.
-
-    The decay of all weights is one shared factor.
-    """
-
-    l2: float
-    intercept: float
-
-    def visit(
-        self,
-        rows: Rows,
-        start: int,
-        stop: int,
-        loss: AnyLoss,
-        rate: float,
-        state: State,
-        tile: Tile,
-    ) -> float:
-        one, decay, columns = self.intercept, 1.0 - rate * self.l2, rows.X.shape[1]
-        weights, anchor, data, indices = (
-            state.weights[0],
-            state.anchor[0],
-            rows.X.data,
-            rows.X.indices,
-        )
-        bias, anchor_bias = (weights[columns], anchor[columns]) if one else (0.0, 0.0)
-        anchored, factor = 0.0, 1.0
-        for first in range(start, stop, len(tile.targets)):
-            count = min(len(tile.targets), stop - first)
-            gather(rows, first, count, tile)
-            for i in range(count):
-                fetch_ahead(rows, tile, i)
-                score, anchor_score = 0.0, anchor_bias
-                hop = hop_ahead(rows, tile, i)
-                for k in entries(rows, tile.starts[i]):
-                    fetch_column(rows, weights, k + hop)
-                    fetch_column(rows, anchor, k + hop)
-                    score = fma(np.float64(data[k]), weights[indices[k]], score)
-                    anchor_score = fma(np.float64(data[k]), anchor[indices[k]], anchor_score)
-                tile.anchored[0, i] = anchor_score
-                move = _move(loss, fma(factor, score, bias), rate, tile, i, count)
-                bias, factor = fma(one, move, bias), factor * decay
-                if not 1e-100 < abs(factor) < 1e100:
-                    factor = _multiply_out(weights, columns, factor)
-                move /= factor
-                for k in entries(rows, tile.starts[i]):
-                    weights[indices[k]] = fma(np.float64(data[k]), move, weights[indices[k]])
-            anchored += measure(loss, tile.anchored, tile, count)
-        _multiply_out(weights, columns, factor)
-        if one:
-            weights[columns] = bias
-        return anchored
-
-
-@helper
-def _multiply_out(weights: Floats, columns: int, factor: float) -> float:
-    for j in range(columns):
-        weights[j] *= factor
-    return 1.0
-
-
 class _Due(NamedTuple):
     """Four steps that the weights have yet to take."""
 
@@ -221,6 +156,6 @@ def _sweep(rows: Rows, tile: Tile, i: int, due: _Due, state: State) -> tuple[Any
 
 
 @helper
-def _move(loss: AnyLoss, score: float, rate: float, tile: Tile, i: int, count: int) -> float:
+def move_of(loss: AnyLoss, score: float, rate: float, tile: Tile, i: int, count: int) -> float:
     """Return the multiple of its row that one sample adds to the weights."""
     return -rate * tile.shares[i] * derivative(loss, score, tile.targets[i]) if i < count else 0.0

@@ -7,8 +7,9 @@ with. That gives the exact objective between epochs without another pass over th
 from typing import Any, NamedTuple
 
 from fastgd.arrays import Floats, Indices
+from fastgd.kernels.batching import visit_batches
 from fastgd.kernels.compiling import helper, kernel, method
-from fastgd.kernels.rows import Rows, Tile, gather
+from fastgd.kernels.rows import Part, Rows, Tile
 from fastgd.kernels.shuffling import deal
 from fastgd.kernels.steps import State, penalty, step_all, wake_all
 from fastgd.kernels.storage import accumulate, predict, step, wake
@@ -42,36 +43,24 @@ class Batches(NamedTuple):
     def variant(self) -> type:
         return type(self.update)
 
-    def visit(
-        self,
-        rows: Rows,
-        start: int,
-        stop: int,
-        loss: AnyLoss,
-        rate: float,
-        state: State,
-        tile: Tile,
-    ) -> float:
-        anchored, batch = 0.0, start
-        for first in range(start, stop, len(tile.targets)):
-            count = min(len(tile.targets), stop - first)
-            gather(rows, first, count, tile)
-            predict(rows, tile, (0, count), state.anchor, tile.anchored, True)
-            anchored += measure(loss, tile.anchored, tile, count)
-            while batch < first + count:
-                end = min(batch + self.size, stop)
-                part = max(batch - first, 0), min(end - first, count)
-                wake(rows, tile, part, self.update, state, rate)
-                predict(rows, tile, part, state.weights, tile.scores, False)
-                to_slopes(loss, tile.scores, tile, part, False)
-                accumulate(rows, tile, part, tile.scores, state.gradient)
-                if end > first + count:
-                    break
-                step(rows, self.update, state, rate, 1.0 / (end - batch))
-                batch = end
-        if stop > rows.last:
+    def visit(self, *arguments: Any) -> float:
+        return visit_batches(self, *arguments)
+
+    def look(self, loss: AnyLoss, tile: Tile, count: int) -> float:
+        return measure(loss, tile.anchored, tile, count)
+
+    def add(
+        self, rows: Rows, part: Part, loss: AnyLoss, rate: float, state: State, tile: Tile
+    ) -> None:
+        wake(rows, tile, part, self.update, state, rate)
+        predict(rows, tile, part, state.weights, tile.scores, False)
+        to_slopes(loss, tile.scores, tile, part, False)
+        accumulate(rows, tile, part, tile.scores, state.gradient)
+
+    def take(self, rows: Rows, state: State, rate: float, filled: int, last: bool) -> None:
+        step(rows, self.update, state, rate, 1.0 / filled)
+        if last:
             wake_all(self.update, state, rate)
-        return anchored
 
 
 @helper

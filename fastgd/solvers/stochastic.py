@@ -18,10 +18,8 @@ class Walker:
     def __init__(self, problem: Problem, batch: int, seed: int | None) -> None:
         self.problem, self.visits = problem, Visits(problem.source, batch, seed)
         self.epoch = 0
-        self._prepared: tuple[Floats, list[Floats]] = (
-            np.empty(0),
-            [],
-        )  # a root, and its matrices for the kernel
+        # A root, and its matrices for the kernel.
+        self._prepared: tuple[Floats, list[Floats]] = np.empty(0), []
         self.boldness = 2.0  # about the sum of an epoch's rates
 
     def walk(self, anchor: Floats, metric: Metric, pull: Floats) -> Floats:

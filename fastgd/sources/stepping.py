@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.kernels import samples, textbook
+from fastgd.kernels import samples, sparse_samples, textbook
 from fastgd.kernels.quadratic import run_quadratic_epochs
 from fastgd.kernels.steps import STEPS
 from fastgd.losses import AnyLoss, Squared
@@ -42,7 +42,7 @@ class Stepper:
         steps: Any = textbook.Batches(visits.batch, update)
         if visits.batch == 1 and isinstance(update, Plain):
             if len(self.weights) == 1 and not l1[0]:
-                kind = samples.SparseSamples if source.is_sparse else samples.DenseSamples
+                kind = sparse_samples.SparseSamples if source.is_sparse else samples.DenseSamples
                 steps = kind(float(l2[0]), float(source.intercept))
             elif not source.is_sparse:
                 steps = samples.DenseSingles(np.empty(len(self.weights)))

@@ -8,6 +8,7 @@ import numpy as np
 from fastgd.arrays import Floats, stacked
 from fastgd.schema import Schema
 from fastgd.sources.sketch import Sketch
+from fastgd.tables import conclusions
 from fastgd.tables.survey import Compact, Survey
 
 WIDEST_SKETCH = 512
@@ -97,12 +98,10 @@ class Sketcher:
 
     def rows(self, schema: Schema) -> tuple[Floats, Floats]:
         """Return an X, with the features of ``schema``, and a y that stand for all the rows."""
-        finisher, width = self.survey.finisher(schema), len(schema.feature_names)
+        finisher, width = conclusions.finisher(self.survey, schema), len(schema.feature_names)
         lines = {term: line for line, term in enumerate(self.terms, 1)}
-        features, offset = (
-            np.zeros((len(self.terms) + 2, width)),
-            np.zeros(width),
-        )  # the last is spare
+        features = np.zeros((len(self.terms) + 2, width))  # the last line is spare
+        offset = np.zeros(width)
         for index, (column, span) in enumerate(schema.spans()):
             place = finisher.chosen[index]
             if place in self.ignored:

@@ -1,21 +1,23 @@
-"""Learns a schema in one pass over some tables.
+"""One pass over some tables, which tallies each column.
 
 Means and levels are known only at the end. So meanwhile rows come out *compact*, with one number
-for each column: NaN for a gap, and a code for text. ``encoding.expand`` finishes them.
+for each column: NaN for a gap, and a code for text. ``expansion.expand`` finishes them.
 """
 
 import copy
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastgd import targets
-from fastgd.arrays import Array, Floats
-from fastgd.schema import Column, Schema, listed, quoted
+from fastgd.arrays import Floats
+from fastgd.schema import listed, quoted
 from fastgd.tables import cells, encoding
-from fastgd.tables.table import Piece, Table, loosely
-from fastgd.tables.tallies import Tally
+from fastgd.tables.table import Piece, Table
+from fastgd.tables.tallies import Reread, Tally
+
+Result = TypeVar("Result")
 
 
 class Compact(NamedTuple):
@@ -28,6 +30,16 @@ class Compact(NamedTuple):
     def size(self) -> int:
         """Return about how many bytes a fit needs for these rows."""
         return self.values.nbytes + 32 * len(self.targets) + 12 * getattr(self.pairs, "nnz", 0)
+
+
+def surveying(first: Table, target: Any, weight: Any, read: Callable[["Survey"], Result]) -> Result:
+    """Give ``read`` a blank survey, and a better one each time that it has misread a column."""
+    revised: dict[str, str] = {}
+    while True:
+        try:
+            return read(Survey(first, target, weight, revised))
+        except Reread as reread:
+            revised.update([reread.args])
 
 
 class Survey:
@@ -43,7 +55,7 @@ class Survey:
                     raise ValueError(f"{name} cannot be both the {role} and a {other} column.")
                 self.roles[index] = role
         # Whether the first column may yet be the row numbers that pandas writes.
-        self._numbered = first.names[0] == "Unnamed: 0" and 0 not in self.roles
+        self.numbered = first.names[0] == "Unnamed: 0" and 0 not in self.roles
         texts = {first.find(name) for name in reading.text}
         self.tallies = [
             Tally(name, i in texts, revised.get(name, reading.date_format))
@@ -94,7 +106,7 @@ class Survey:
         ]
         for name in ("rows", "skipped", "total", "sums", "gaps", "gap_weights", "notes"):
             setattr(both, name, getattr(self, name) + getattr(other, name))
-        both._numbered &= other._numbered
+        both.numbered &= other.numbered
         if self.indices and other.indices:
             both.indices = (
                 min(self.indices[0], other.indices[0]),
@@ -111,70 +123,6 @@ class Survey:
         for tally, saved in zip(self.tallies, state["tallies"], strict=True):
             vars(tally).update(saved)
         vars(self).update(state, first=self.first, tallies=self.tallies)
-
-    def schema(self) -> Schema:
-        if not self.rows:
-            name = quoted(self.names[self.target])
-            wanted = "a value" if self.weight is None else "a weight above 0 and a value"
-            raise ValueError(f"{self.first.origin} has no rows with {wanted} in {name}.")
-        columns = {i: Column(self.names[i], role) for i, role in self.roles.items()}
-        means = self.sums / np.maximum(self.total - self.gap_weights, 1e-300)
-        for place, index in enumerate(self.kept):
-            gaps = int(self.gaps[place]), self.gap_weights[place]
-            columns[index] = self.tallies[index].column(*gaps, float(means[place]))
-            if gaps[0] == self.rows and columns[index].features:
-                columns[index] = Column(self.names[index], "empty")
-        if self._numbered and columns[0].kind == "number":
-            columns[0] = Column(self.names[0], "row numbers")
-        first = self.first
-        real = [
-            columns[i] for i in sorted(columns) if i not in first.fillers or columns[i].features
-        ]
-        notes = [*dict.fromkeys(self.notes), *self._lookalikes(real)]
-        schema = Schema(
-            real,
-            self.rows,
-            self.skipped,
-            [*first.reading.missing],
-            self.indices,
-            first.decimal,
-            notes,
-        )
-        if not (schema.used or (self.indices and self.indices[1] > self.indices[0])):
-            raise ValueError(
-                f"{first.origin} has no column to learn from. "
-                + "; ".join(f"{quoted(column.name)} is {column}" for column in real[:5])
-                + "."
-            )
-        return schema
-
-    def finisher(self, schema: Schema) -> encoding.Finisher:
-        """Return what turns compact rows into the features of ``schema``."""
-        places = {self.names[index]: place for place, index in enumerate(self.kept)}
-        chosen = [places[column.name] for column in schema.used]
-        recodings = {}
-        for place, column in enumerate(schema.used):
-            if column.levels:
-                seen = [*self.tallies[self.kept[chosen[place]]].levels, ""]
-                recodings[place] = np.array([column.codes.get(level, -1) for level in seen], float)
-        return encoding.Finisher(schema, chosen, recodings)
-
-    def labels(self) -> Array | None:
-        """Return what each of the target's codes stands for, unless it holds numbers."""
-        tally = self.tallies[self.target]
-        if tally.kind != "text":
-            return np.array([False, True]) if tally.kind == "boolean" else None
-        tally.require_text()
-        if tally.is_identifier() and len(tally.levels) > 20:
-            raise ValueError(
-                f"{self.first.origin}: the target {quoted(tally.name)} has a different text in "
-                f"most rows, such as {quoted(tally.values[0])}. It needs classes, or plain numbers."
-            )
-        if not any(type(value) is str for value in tally.values):
-            return np.array(tally.values)
-        return np.array(
-            [v if self.first.is_given else str(v).strip() for v in tally.values], object
-        )
 
     def _columns_of(self, table: Table) -> list[int]:
         """Return where ``table`` has each of the first table's columns."""
@@ -231,22 +179,9 @@ class Survey:
             self.gap_weights[index] += weights[gaps].sum()
         self.sums += sums
         self.rows, self.total = self.rows + len(piece), self.total + float(weights.sum())
-        if self._numbered:
-            self._numbered = not (values[:, 0] % 1).any()
+        if self.numbered:
+            self.numbered = not (values[:, 0] % 1).any()
         if self.indices and piece.pairs.nnz:
             low, high = int(piece.pairs.indices.min()), piece.pairs.shape[1]
             self.indices = min(self.indices[0], low), max(self.indices[1], high)
         return values
-
-    def _lookalikes(self, columns: list[Column]) -> Iterator[str]:
-        """Yield a note for each column with levels that may be one, spelled in two ways."""
-        named = [(column.name, column.levels) for column in columns]
-        for name, levels in [
-            *named,
-            (self.names[self.target], [*self.tallies[self.target].levels]),
-        ]:
-            seen: dict[str, str] = {}
-            for level in levels[:10_000]:
-                if (other := seen.setdefault(loosely(level), level)) != level:
-                    yield f"In {quoted(name)}, {quoted(other)} and {quoted(level)} are kept apart."
-                    break
