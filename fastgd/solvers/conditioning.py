@@ -7,7 +7,7 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.losses import RoundedKink, Squared
-from fastgd.solvers import certificates, faces, metrics
+from fastgd.solvers import certificates, correlations, faces, metrics
 from fastgd.solvers.metrics import Curvature, Diagonal
 from fastgd.solvers.problem import LARGEST_HESSIAN, SMALL, Goal, Point, Problem
 from fastgd.sources.memory import Memory
@@ -30,7 +30,7 @@ class Conditioner:
         self.curvature: Curvature | None = None
         self.caution = self.scale = 1.0
         self.epoch = self.age = 0
-        self._mixing: Floats | None = None
+        self._mixing: correlations.Mixing | None = None
         self._pace = 0.0  # the logarithm of recent contractions
         self._sample = lru_cache(maxsize=1)(problem.source.sample)
         source, outputs = problem.source, problem.outputs
@@ -49,6 +49,14 @@ class Conditioner:
         if problem.is_wide and not problem.l1:
             self._patience = np.inf
         self._refresh(point)
+        self._block = 0  # how many columns to take together, while that is yet to be done
+        is_plain = not (self.curvature or problem.l1 or goal.batch or source.is_sparse)
+        if is_plain and isinstance(source, Memory):
+            self._dense = source
+            if source.columns < source.count:
+                self._block = source.columns if source.columns <= 512 else 64
+            if not isinstance(problem.loss, Squared):  # whose secants learn a factor for good
+                self._mix(correlations.common_factor(source, self.diagonal))
         self.dependent = self.curvature.dependent() if self.curvature and not problem.l1 else ()
         self._first, self._first_variances = point.objective, self.diagonal.variances
 
@@ -120,20 +128,18 @@ class Conditioner:
         if due:
             self._refresh(point)
         self._pace += (math.log(contraction + 1e-300) - self._pace) / min(self.epoch, 4)
-        if self.curvature is None and self._mixing is None:
-            self._consider_mixing()
+        if self.curvature is None and self._blocks_are_due():
+            self._mix(correlations.within_blocks(self._dense, self.diagonal, self._block))
+            self._block = 0
 
-    def _consider_mixing(self) -> None:
-        """Blocks can hinder columns that all move together, so they wait for slow progress."""
-        problem, source = self.problem, self.problem.source
-        if problem.l1 or self.goal.batch or not isinstance(source, Memory) or source.is_sparse:
-            return
-        size = source.columns if source.columns <= 512 else 128
-        cost = source.columns * size * (size + 400) / self._epoch_work
-        is_due = self.epoch >= cost and (size == source.columns or self._pace > -0.6)
-        if is_due and source.columns < source.count:
-            self._mixing = metrics.mixing(source, self.diagonal, size)
-            self.diagonal = self.diagonal._replace(mixing=self._mixing)
+    def _blocks_are_due(self) -> bool:
+        """Several blocks hinder columns that all move together, so they wait for slow progress."""
+        columns, size = self.problem.source.columns, self._block
+        is_paid = self.epoch * self._epoch_work >= columns * size * (size + 400) > 0
+        return is_paid and (size == columns or (self._pace > -0.6 and self._mixing is None))
+
+    def _mix(self, mixing: correlations.Mixing | None) -> None:
+        self._mixing, self.diagonal = mixing, self.diagonal._replace(mixing=mixing)
 
     def proves(self, point: Point, estimate: float, allowed: float) -> bool:
         """Return whether the excess at ``point``, guessed to be ``estimate``, is surely allowed."""
@@ -162,7 +168,7 @@ class Conditioner:
         problem, self.age = self.problem, 0
         if self.epoch < self._patience:
             self.diagonal = metrics.diagonal(problem, point.weights, max(self.caution, 0.1))
-            self.diagonal = self.diagonal._replace(mixing=self._mixing)
+            self._mix(self._mixing)
             return
         caution = 0.0 if exact else max(self.caution, 1e-6)
         self.curvature = Curvature(problem, self._sample(self.rows), point.weights, caution)

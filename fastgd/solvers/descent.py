@@ -109,6 +109,9 @@ class _Descent:
         if conditioner.diagonal is not self._judged_in:
             if conditioner.curvature or not length:
                 self.secants.clear()
+            elif self.problem.source.intercept and not self.problem.source.is_sparse:
+                before, now = self._judged_in.variances, conditioner.diagonal.variances
+                self.secants.rescale(now[:, -1].sum() / (before[:, -1].sum() + 1e-300))
             self._look()
 
     def _look(self) -> None:

@@ -32,5 +32,6 @@ def _solution(source: Memory, l2: float) -> Floats:
     np.einsum("ii->i", products)[...] += l2 / shares
     _, pulls, _ = lapack.dposv(products.T, targets - middle, overwrite_a=True)
     weights = source.combination(pulls / shares)[None]
+    weights[0, : source.columns] -= weights[0, source.columns :].sum() * means
     weights[0, source.columns :] = middle - weights[0, : source.columns] @ means
     return weights

@@ -1,5 +1,6 @@
 """Approximations of the Hessian that turn a gradient into a step."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ from scipy.linalg import lapack
 from fastgd.arrays import Array, Floats
 from fastgd.losses import RoundedKink, Squared
 from fastgd.solvers.problem import EPS, Problem, recentred, require_finite
-from fastgd.sources.memory import Memory
 from fastgd.sources.source import Source
 from fastgd.sources.threads import patiently
 
@@ -24,7 +24,7 @@ class Diagonal(NamedTuple):
     variances: Floats  # about those means, without l2
     inverse: Floats  # of variance + l2; zero for a weight that must not move
     magnitudes: Floats  # root mean squares of the columns as stored
-    mixing: Floats | None = None  # the inverse correlations within blocks of neighbouring columns
+    mixing: Callable[[Floats], Floats] | None = None  # multiplies by inverse correlations
 
     @classmethod
     def of(cls, problem: Problem, sums: Floats, squares: Floats) -> "Diagonal":
@@ -56,11 +56,9 @@ class Diagonal(NamedTuple):
     def solve(self, gradient: Floats) -> Floats:
         step = self.centred(gradient) * self.inverse
         if self.mixing is not None:
-            (blocks, size, _), columns = self.mixing.shape, len(self.means)
-            scales, lines = np.sqrt(self.inverse[:, :columns]), np.zeros((len(step), blocks * size))
-            lines[:, :columns] = step[:, :columns] / (scales + 1e-300)
-            lines = lines.reshape(-1, blocks, size).swapaxes(0, 1) @ self.mixing
-            step[:, :columns] = lines.swapaxes(0, 1).reshape(len(step), -1)[:, :columns] * scales
+            scales = np.sqrt(self.inverse[:, : len(self.means)])
+            lines = step[:, : len(self.means)]
+            lines[...] = self.mixing(lines / (scales + 1e-300)) * scales
         return recentred(step, -self.means)
 
 
@@ -92,22 +90,6 @@ def diagonal(problem: Problem, weights: Floats, caution: float) -> Diagonal:
         bends = found.variances[:, : source.columns].mean() + problem.l2 + 1e-300
         penalised[...] = (penalised > 0) / bends
     return found
-
-
-def mixing(source: Memory, diagonal: Diagonal, size: int) -> Floats:
-    """Return ``Diagonal.mixing`` for blocks of this size, from a sample. All outputs share it."""
-    sample, columns = source.sample(16 * size), source.columns
-    # Where l2 outweighs a column's variance, its correlations count for little.
-    relevance = np.sqrt((diagonal.variances * diagonal.inverse).mean(axis=0)[:columns])
-    blocks = np.tile(np.eye(size), (-(-columns // size), 1, 1))
-    for block, start in zip(blocks, range(0, columns, size), strict=True):
-        chosen = slice(start, min(start + size, columns))
-        x = sample.columns_at(chosen) - diagonal.means[chosen]
-        products = x.T @ x
-        scales = relevance[chosen] / (np.sqrt(products.diagonal()) + 1e-300)
-        block[: len(scales), : len(scales)] = 0.99 * products * scales * scales[:, None]
-        np.fill_diagonal(block, 1.0)
-    return np.asarray(np.linalg.inv(blocks), np.float64)
 
 
 class Curvature:

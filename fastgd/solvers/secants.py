@@ -29,6 +29,10 @@ class Secants:
         self.count += 1
         return move.reshape(point.weights.shape), change.reshape(point.weights.shape)
 
+    def rescale(self, factor: float) -> None:
+        """Take note that all curvature has changed by this factor."""
+        self.pairs[:, 1] *= factor
+
     def clear(self) -> None:
         self.count = 0
 
