@@ -115,6 +115,14 @@ class Conditioner:
             due = True
         elif self.curvature is None:
             stale = not quadratic and contraction > 0.1 and self.age >= max(2, self.epoch / 2)
+            # One Hessian settles squared loss. At this pace, would nine digits cost more?
+            is_slow = quadratic and self.epoch >= 4 and self._pace * self._patience > -21
+            if (
+                is_slow
+                and 4 * self.epoch >= self._patience
+                and self.problem.size <= LARGEST_HESSIAN
+            ):
+                self._patience = 0
             due = stale or self.epoch >= self._patience
         else:
             misled = length < 0.4 or (contraction > 0.5 and self.epoch > 4)

@@ -190,9 +190,9 @@ def from_pairs(squares: Floats, outputs: int) -> Floats:
     """Return a Hessian from its block for each output, and then for each pair: 10, 20, 21..."""
     if outputs == 1:
         return squares[0]
-    line = np.diag(np.arange(outputs))
-    below = np.tril_indices(outputs, -1)
-    line[below] = line[below[::-1]] = np.arange(outputs, len(squares))
+    each = np.arange(outputs)
+    high, low = np.maximum.outer(each, each), np.minimum.outer(each, each)
+    line = np.where(high == low, high, outputs + high * (high - 1) // 2 + low)
     return squares[line].swapaxes(1, 2).reshape(outputs * squares.shape[1], -1)
 
 
