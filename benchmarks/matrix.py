@@ -89,8 +89,16 @@ OPTIMA = {
             (100_000, 17, 3),
             (20_000, 17, 100),
             (20_000, 257, 10),
+            (150, 4, 3),
+            (1800, 64, 10),
+            (500, 1000, 5),
         )
     },
+    **{
+        f"{loss} 3000x700": partial(_optimum, 3000, 700, loss)
+        for loss in ("squared", "logistic", "poisson", "hinge")
+    },
+    "hinge 500x30": partial(_optimum, 500, 30, "hinge"),
     "squared 3000x5000": partial(_optimum, 3000, 5000, l2=0.1),
     "logistic 3000x5000": partial(_optimum, 3000, 5000, "logistic", l2=0.1),
 }

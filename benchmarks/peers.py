@@ -50,7 +50,7 @@ def _reweighted_quantile(X, y, tol):
 def peers(X, classes, loss="squared", l2=0.0, l1=0.0):
     """Return each peer's fit and its settings from loose to tight, likeliest winners first."""
     rows, columns = X.shape
-    if sparse.issparse(X):
+    if sparse.issparse(X) and loss == "logistic":
         kind = partial(
             linear_model.LogisticRegression, C=1 / ((l2 + l1) * rows), l1_ratio=l1 / (l1 + l2)
         )

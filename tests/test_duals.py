@@ -1,12 +1,14 @@
-"""Hinge and quantile on more weights than a Hessian suits."""
+"""Hinge and quantile through the dual problem."""
 
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn import svm
 
 import fastgd
+from benchmarks import formulas
 from benchmarks.contests import skewed
-from fastgd.solvers import problem as problems
+from fastgd.solvers import duals
 
 from . import awkward
 from .oracle import Objective
@@ -21,8 +23,8 @@ def test_awkward_problems_reach_the_optimum(seed, monkeypatch):
     if not keywords["l1"]:
         keywords["l2"] = keywords["l2"] or 1e-3
     objective = Objective(X, y, **keywords)
-    by_smoothing = fastgd.fit(X, y, **keywords)
-    monkeypatch.setattr(problems, "LARGEST_HESSIAN", 0)
+    by_smoothing = fastgd.fit(X, y, solver="batch", **keywords)
+    monkeypatch.setattr(duals, "LARGEST_HESSIAN", 0)
     model = fastgd.fit(sparse.csr_array(X) if seed % 16 < 8 else X, y, **keywords)
     assert (model.solver, model.status) == ("sgd", "converged")
     assert objective.of(model) <= 1.001 * objective.minimum(by_smoothing)
@@ -48,3 +50,15 @@ def test_weights_equal_repeats_and_the_history_never_rises():
     repeated = fastgd.fit(X[repeats], y[repeats], loss="hinge", l2=1e-3)
     assert weighted.objective == pytest.approx(repeated.objective, 1e-3)
     assert weighted.epochs < 200 and (np.diff(weighted.history.objective) <= 0).all()
+
+
+@pytest.mark.parametrize("keywords", [{}, {"shuffle": False}, {"tol": 1e-7}], ids=str)
+def test_sorted_classes_match_libsvm(random, keywords):
+    X = random.normal(size=(600, 20)) + 50
+    y = X[:, 0] + random.normal(size=600) > 50
+    X, y = X[y.argsort()], np.sort(y)
+    peer = svm.SVC(kernel="linear", C=1 / 6, tol=1e-8).fit(X - 50, y)
+    least = formulas.objective(X - 50, y, peer.coef_, peer.intercept_, "hinge", 0.01)
+    model = fastgd.fit(X, y, loss="hinge", l2=0.01, **keywords)
+    assert (model.solver, model.status) == ("sgd", "converged")
+    assert Objective(X, y, "hinge", 0.01).of(model) <= least * (1 + keywords.get("tol", 1e-3))

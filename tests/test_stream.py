@@ -261,3 +261,25 @@ def test_a_fitted_model_is_the_start(table):
     with pytest.warns(UserWarning, match="not from a Stream"):
         stream = Stream(init=(model := fastgd.fit(*table)))
     assert_allclose(stream.update(table[0][0], table[1][0]).model.coef, model.coef, atol=0.5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_wide_rows_learn_the_same_dense_or_sparse(random, classes):
+    X = random.normal(size=(300, 1100)) * random.exponential(size=1100)
+    y = X[:, :classes].argmax(axis=1)
+    dense, compressed = (
+        fastgd.Stream(loss="logistic", l2=1e-3, l1=1e-4, fit_intercept=False).update(each, y).model
+        for each in (X, sparse.csr_array(X))
+    )
+    assert dense.coef.any()
+    assert_allclose(dense.coef, compressed.coef, rtol=1e-7, atol=1e-12)
+
+
+def test_large_batches_that_turn_ill_conditioned_stay_exact(random):
+    X = random.normal(size=(3000, 3))
+    X[1000:] += 1e6 * random.normal(size=(2000, 1))
+    y = X @ [1, -2, 1.5] + random.normal(size=3000)
+    stream = fastgd.Stream()
+    for rows in np.split(np.arange(3000), 6):
+        stream.update(X[rows], y[rows])
+    assert_allclose(stream.model.coef, fastgd.fit(X, y).coef, rtol=1e-8)

@@ -5,7 +5,7 @@ from functools import partial
 from fastgd.arrays import Floats
 from fastgd.losses import Huber, Quantile, Squared, has_kink
 from fastgd.solvers.descent import descend
-from fastgd.solvers.duals import by_duals
+from fastgd.solvers.duals import by_duals, suits_duals
 from fastgd.solvers.headstart import head_start
 from fastgd.solvers.leap import descend_with_a_leap
 from fastgd.solvers.narrowing import (
@@ -59,7 +59,7 @@ def _any_loss(problem: Problem, start: Floats, goal: Goal) -> Reports:
         solve = descend_with_a_leap
     if has_kink(problem.loss):
         solve = partial(by_smoothing, solve=solve)
-    if problem.suits_duals and (goal.batch == 1 or goal.is_free):
+    if (goal.batch == 1 or goal.is_free) and suits_duals(problem):
         solve = partial(by_duals, fallback=solve)
     if isinstance(problem.loss, Huber | Quantile):
         return _despite_outliers(problem, start, goal, solve)

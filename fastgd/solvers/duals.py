@@ -1,4 +1,4 @@
-"""Hinge and quantile with a penalty, and too many weights for a Hessian: through the dual problem.
+"""Hinge and quantile with a penalty, where a Hessian does not pay: through the dual problem.
 
 Each row has a slope, and the slopes decide the weights. That needs a stiff enough ``l2``. So where
 there is too little, as on the intercept, a spring holds each weight near its value of the last
@@ -11,12 +11,35 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.kernels.duals import Duals
-from fastgd.losses import Hinge, Quantile
+from fastgd.losses import Hinge, Quantile, has_kink
 from fastgd.penalties import shrink
-from fastgd.solvers.problem import Goal, Problem, Report, Reports, Solver, require_finite
+from fastgd.solvers.problem import (
+    LARGEST_HESSIAN,
+    Goal,
+    Problem,
+    Report,
+    Reports,
+    Solver,
+    require_finite,
+)
 from fastgd.solvers.smoothing import ordinary_residual
 from fastgd.sources.memory import Memory
 from fastgd.sources.visits import Visits
+
+
+@np.errstate(all="ignore")
+def suits_duals(problem: Problem) -> bool:
+    source = problem.source
+    if not (isinstance(source, Memory) and has_kink(problem.loss) and (problem.l2 or problem.l1)):
+        return False
+    if problem.is_wide or problem.size > LARGEST_HESSIAN:
+        return True
+    if not isinstance(problem.loss, Hinge) or source.count > 500 * problem.size:
+        return False
+    # Epochs grow with the rows' squared length over l2, which raw columns can make vast.
+    rows = source.spread(50)
+    rows = rows if source.is_sparse or not source.intercept else rows - rows.mean(axis=0)
+    return bool((rows * rows).sum() / rows.shape[0] <= 1e3 * problem.l2 * source.count)
 
 
 def by_duals(problem: Problem, start: Floats, goal: Goal, fallback: Solver) -> Reports:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.losses import AnyLoss, Softmax, Squared, has_kink
+from fastgd.losses import AnyLoss, Softmax, Squared
 from fastgd.penalties import penalty
 from fastgd.sources.source import Source
 
@@ -36,8 +36,6 @@ class Problem:
         self.has_few_rows = source.is_whole and (
             self.is_wide or source.columns > max(source.count, LARGEST_HESSIAN)
         )
-        many = self.is_wide or self.size > LARGEST_HESSIAN
-        self.suits_duals = many and source.is_whole and has_kink(loss) and bool(l2 or l1)
         self.l2s, self.l1s = np.zeros((2, source.width))
         self.l2s[: source.columns], self.l1s[: source.columns] = l2, l1
 

@@ -12,6 +12,7 @@ from fastgd.losses import Squared, is_convex
 from fastgd.schedules import Schedule
 from fastgd.solvers import loop, textbook
 from fastgd.solvers.automatic import by_descent, by_normal_equation
+from fastgd.solvers.duals import suits_duals
 from fastgd.solvers.problem import Goal, Problem, Reports
 from fastgd.solvers.stability import Guard, Target
 from fastgd.sources.stepping import Recipe, fastest_stepper
@@ -51,7 +52,7 @@ def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epoch
         raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
     if solver != "auto":
         return solver
-    if problem.suits_duals and schedule is None:
+    if schedule is None and suits_duals(problem):
         return "auto"
     descend = obstacle or needs_epochs or source.columns > _NORMAL_PAYS or problem.is_wide
     return "batch" if descend else "normal"
@@ -76,7 +77,9 @@ def follow(
         if init.weights is not None:
             helps = problem.objective(init.weights) <= problem.objective(start)
             start = init.weights if helps or not is_convex(problem.loss) else start
-        goal = Goal(plan.tol or 0.0, batch, plan.seed, is_free=plan.solver == "auto")
+        goal = Goal(plan.tol or 0.0, batch, plan.seed)
+        if plan.solver == "auto":
+            goal = goal._replace(seed=plan.seed or 0, is_free=True)
         reports = by_descent(problem, start, goal)
         if plan.tol is None:
             reports = _endless(reports)
