@@ -38,7 +38,13 @@ def _train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
     tol, callback = settings.tol_for(task.loss), settings.callback
     needs_epochs = tol is None or held_out is not None
     plan = routes.Plan(
-        routes.choose(settings.solver, problem, settings.schedule, needs_epochs),
+        routes.choose(
+            settings.solver,
+            problem,
+            settings.schedule,
+            needs_epochs,
+            settings.min_delta is not None,
+        ),
         settings.schedule,
         settings.batch_size,
         settings.seed if settings.shuffle else None,

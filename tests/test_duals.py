@@ -62,3 +62,9 @@ def test_sorted_classes_match_libsvm(random, keywords):
     model = fastgd.fit(X, y, loss="hinge", l2=0.01, **keywords)
     assert (model.solver, model.status) == ("sgd", "converged")
     assert Objective(X, y, "hinge", 0.01).of(model) <= least * (1 + keywords.get("tol", 1e-3))
+
+
+def test_auto_keeps_to_full_batch_for_rules_that_watch_each_epoch():
+    X, y = skewed(300, 3000, 20)
+    for rule in {"min_delta": 1e-3}, {"validation": (X, y)}, {"tol": None, "max_epochs": 3}:
+        assert fastgd.fit(X, y, loss="hinge", l2=0.01, **rule).solver == "batch"

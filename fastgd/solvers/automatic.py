@@ -55,7 +55,8 @@ def _any_loss(problem: Problem, start: Floats, goal: Goal) -> Reports:
     columns, is_tall = problem.source.columns, problem.source.count > 10 * problem.source.columns
     solve: Solver = by_working_sets if problem.l1 and columns > 256 * (1 + is_tall) else descend
     is_ridge = isinstance(problem.loss, Squared) and problem.l2 and not problem.l1
-    if is_ridge and problem.is_wide and problem.source.is_whole and not goal.batch:
+    is_short = problem.has_few_rows and problem.source.count <= LARGEST_HESSIAN
+    if is_ridge and problem.is_wide and is_short and not goal.batch:
         solve = descend_with_a_leap
     if has_kink(problem.loss):
         solve = partial(by_smoothing, solve=solve)

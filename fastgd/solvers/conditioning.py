@@ -7,10 +7,10 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.losses import RoundedKink, Squared
-from fastgd.solvers import certificates, correlations, faces, metrics
-from fastgd.solvers.metrics import Curvature, Diagonal
+from fastgd.solvers import certificates, faces, metrics
+from fastgd.solvers.correlations import Mixer
+from fastgd.solvers.metrics import Curvature, Diagonal, Mixing
 from fastgd.solvers.problem import LARGEST_HESSIAN, SMALL, Goal, Point, Problem
-from fastgd.sources.memory import Memory
 
 _PYTHON = 1e6  # an epoch's overhead. Work is counted in matrix entries read
 
@@ -30,7 +30,7 @@ class Conditioner:
         self.curvature: Curvature | None = None
         self.caution = self.scale = 1.0
         self.epoch = self.age = 0
-        self._mixing: correlations.Mixing | None = None
+        self._mixer = Mixer(problem)
         self._pace = 0.0  # the logarithm of recent contractions
         self._sample = lru_cache(maxsize=1)(problem.source.sample)
         source, outputs = problem.source, problem.outputs
@@ -49,14 +49,8 @@ class Conditioner:
         if problem.is_wide and not problem.l1:
             self._patience = np.inf
         self._refresh(point)
-        self._block = 0  # how many columns to take together, while that is yet to be done
-        is_plain = not (self.curvature or problem.l1 or goal.batch or source.is_sparse)
-        if is_plain and isinstance(source, Memory):
-            self._dense = source
-            if source.columns < source.count:
-                self._block = source.columns if source.columns <= 512 else 64
-            if not isinstance(problem.loss, Squared):  # whose secants learn a factor for good
-                self._mix(correlations.common_factor(source, self.diagonal))
+        if not (self.curvature or problem.l1 or goal.batch):
+            self._mix(self._mixer.first(self.diagonal))
         self.dependent = self.curvature.dependent() if self.curvature and not problem.l1 else ()
         self._first, self._first_variances = point.objective, self.diagonal.variances
 
@@ -115,13 +109,7 @@ class Conditioner:
             due = True
         elif self.curvature is None:
             stale = not quadratic and contraction > 0.1 and self.age >= max(2, self.epoch / 2)
-            # One Hessian settles squared loss. At this pace, would nine digits cost more?
-            is_slow = quadratic and self.epoch >= 4 and self._pace * self._patience > -21
-            if (
-                is_slow
-                and 4 * self.epoch >= self._patience
-                and self.problem.size <= LARGEST_HESSIAN
-            ):
+            if quadratic and self._is_too_slow():  # one Hessian will settle it
                 self._patience = 0
             due = stale or self.epoch >= self._patience
         else:
@@ -136,18 +124,13 @@ class Conditioner:
         if due:
             self._refresh(point)
         self._pace += (math.log(contraction + 1e-300) - self._pace) / min(self.epoch, 4)
-        if self.curvature is None and self._blocks_are_due():
-            self._mix(correlations.within_blocks(self._dense, self.diagonal, self._block))
-            self._block = 0
+        if not (self.curvature or self.problem.l1 or self.goal.batch):
+            spent = self.epoch * self._epoch_work
+            self._mix(self._mixer.next(self.diagonal, spent, self._pace))
 
-    def _blocks_are_due(self) -> bool:
-        """Several blocks hinder columns that all move together, so they wait for slow progress."""
-        columns, size = self.problem.source.columns, self._block
-        is_paid = self.epoch * self._epoch_work >= columns * size * (size + 400) > 0
-        return is_paid and (size == columns or (self._pace > -0.6 and self._mixing is None))
-
-    def _mix(self, mixing: correlations.Mixing | None) -> None:
-        self._mixing, self.diagonal = mixing, self.diagonal._replace(mixing=mixing)
+    def _mix(self, mixing: Mixing | None) -> None:
+        if mixing is not self.diagonal.mixing:
+            self.diagonal = self.diagonal._replace(mixing=mixing)
 
     def proves(self, point: Point, estimate: float, allowed: float) -> bool:
         """Return whether the excess at ``point``, guessed to be ``estimate``, is surely allowed."""
@@ -176,13 +159,18 @@ class Conditioner:
         problem, self.age = self.problem, 0
         if self.epoch < self._patience:
             self.diagonal = metrics.diagonal(problem, point.weights, max(self.caution, 0.1))
-            self._mix(self._mixing)
+            self._mix(self._mixer.mixing)
             return
         caution = 0.0 if exact else max(self.caution, 1e-6)
         self.curvature = Curvature(problem, self._sample(self.rows), point.weights, caution)
         self.diagonal = self.curvature.diagonal
         if self._is_blind(point) and self._grow(4):  # the sample lacks a rare column
             self._refresh(point, exact)
+
+    def _is_too_slow(self) -> bool:
+        """Return whether nine digits, at the recent pace, would cost more than a Hessian."""
+        is_known = self.epoch >= max(4, self._patience / 4) and self.problem.size <= LARGEST_HESSIAN
+        return is_known and self._pace * self._patience > math.log(1e-9)
 
     def _is_blind(self, point: Point) -> bool:
         """Return whether the objective falls in a direction where the Hessian has no curvature."""

@@ -1,20 +1,44 @@
-"""Cheap guesses at how dense columns move together, from a sample of the rows.
-
-Each gives a function that multiplies lines of scaled weights by the inverse correlations.
-"""
-
-from collections.abc import Callable
+"""Cheap guesses at how dense columns move together, from a sample of the rows."""
 
 import numpy as np
 
 from fastgd.arrays import Floats
-from fastgd.solvers.metrics import Diagonal
+from fastgd.losses import Squared
+from fastgd.solvers.metrics import Diagonal, Mixing
+from fastgd.solvers.problem import Problem
 from fastgd.sources.memory import Memory
 
-Mixing = Callable[[Floats], Floats]
+
+class Mixer:
+    """Chooses among the guesses as a descent goes on."""
+
+    def __init__(self, problem: Problem) -> None:
+        source = problem.source
+        self.source = source if isinstance(source, Memory) and not source.is_sparse else None
+        self.is_quadratic = isinstance(problem.loss, Squared)
+        self.awaits_blocks = source.columns < source.count
+        self.mixing: Mixing | None = None
+
+    def first(self, diagonal: Diagonal) -> Mixing | None:
+        if self.source and not self.is_quadratic:  # whose secants learn a factor for good
+            self.mixing = _common_factor(self.source, diagonal)
+        return self.mixing
+
+    def next(self, diagonal: Diagonal, spent: float, pace: float) -> Mixing | None:
+        """Buy blocks once as much work has been ``spent``.
+
+        Several blocks hinder columns that all move together, so they also wait for a slow ``pace``.
+        """
+        if self.source and self.awaits_blocks:
+            columns = self.source.columns
+            size = columns if columns <= 512 else 64
+            helps = size == columns or (pace > -0.6 and self.mixing is None)
+            if helps and spent >= columns * size * (size + 400):
+                self.mixing, self.awaits_blocks = _within_blocks(self.source, diagonal, size), False
+        return self.mixing
 
 
-def common_factor(source: Memory, diagonal: Diagonal) -> Mixing | None:
+def _common_factor(source: Memory, diagonal: Diagonal) -> Mixing | None:
     """Allow for one direction in which all columns move, if it stands far above the others."""
     x = source.sample(min(128, source.count // 3 + 1)).values(slice(None))
     x -= diagonal.means
@@ -32,7 +56,7 @@ def common_factor(source: Memory, diagonal: Diagonal) -> Mixing | None:
     return lambda lines: lines - (lines @ factor)[:, None] * excess
 
 
-def within_blocks(source: Memory, diagonal: Diagonal, size: int) -> Mixing:
+def _within_blocks(source: Memory, diagonal: Diagonal, size: int) -> Mixing:
     """Allow for the correlations within each block of ``size`` neighbouring columns."""
     sample, columns = source.sample(16 * size), source.columns
     # Where l2 outweighs a column's variance, its correlations count for little.

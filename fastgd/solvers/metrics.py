@@ -15,6 +15,7 @@ from fastgd.sources.threads import patiently
 
 # A combination of columns smaller than this, next to the size of their values, is rounding error.
 RESOLUTION = 1e-14
+Mixing = Callable[[Floats], Floats]  # multiplies lines of scaled weights by inverse correlations
 
 
 class Diagonal(NamedTuple):
@@ -24,7 +25,7 @@ class Diagonal(NamedTuple):
     variances: Floats  # about those means, without l2
     inverse: Floats  # of variance + l2; zero for a weight that must not move
     magnitudes: Floats  # root mean squares of the columns as stored
-    mixing: Callable[[Floats], Floats] | None = None  # multiplies by inverse correlations
+    mixing: Mixing | None = None
 
     @classmethod
     def of(cls, problem: Problem, sums: Floats, squares: Floats) -> "Diagonal":

@@ -37,8 +37,13 @@ class Start(NamedTuple):
     resume: Resume | None = None
 
 
-def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epochs: bool) -> str:
-    """Resolve "auto", unless it may change methods. Refuse what the normal equation cannot do."""
+def choose(
+    solver: str, problem: Problem, schedule: Schedule | None, needs_epochs: bool, needs_gains: bool
+) -> str:
+    """Resolve "auto", unless it may change methods. Refuse what the normal equation cannot do.
+
+    Many epochs of the dual method gain nothing, which would mislead a rule that ``needs_gains``.
+    """
     source, obstacle = problem.source, ""
     if not isinstance(problem.loss, Squared):
         obstacle = 'solves only loss="squared"'
@@ -52,7 +57,7 @@ def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epoch
         raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
     if solver != "auto":
         return solver
-    if schedule is None and suits_duals(problem):
+    if schedule is None and not (needs_epochs or needs_gains) and suits_duals(problem):
         return "auto"
     descend = obstacle or needs_epochs or source.columns > _NORMAL_PAYS or problem.is_wide
     return "batch" if descend else "normal"
