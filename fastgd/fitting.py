@@ -38,18 +38,13 @@ def _train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
     tol, callback = settings.tol_for(task.loss), settings.callback
     needs_epochs = tol is None or held_out is not None
     plan = routes.Plan(
-        routes.choose(
-            settings.solver,
-            problem,
-            settings.schedule,
-            needs_epochs,
-            settings.min_delta is not None,
-        ),
+        routes.choose(settings.solver, problem, settings.schedule, needs_epochs),
         settings.schedule,
         settings.batch_size,
         settings.seed if settings.shuffle else None,
         tol,
         settings.update,
+        settings.solver in ("auto", "sgd") and not needs_epochs and settings.leaves_epochs_free,
     )
     rules = loop.Rules(
         settings.max_epochs,
@@ -84,7 +79,7 @@ def _train(data: Data, held_out: Memory | None, settings: Settings) -> Model:
             classes=task.classes,
             feature_names=data.names,
             loss=task.public_loss,
-            solver="sgd" if plan.solver == "auto" else plan.solver,
+            solver="sgd" if outcome.report.is_by_duals else plan.solver,
             objective=outcome.objective + lowest,
             history=history,
             status=outcome.status,

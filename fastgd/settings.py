@@ -63,6 +63,12 @@ class Settings(NamedTuple):
         return min(self.budget // 64 + 1, 2**24)
 
     @property
+    def leaves_epochs_free(self) -> bool:
+        """Return whether a method may take many epochs, gain nothing in some, and not resume."""
+        unset = self.init is None and self.min_delta is None and self.checkpoint is None
+        return unset and self.max_epochs >= 10_000
+
+    @property
     def needs_only_moments(self) -> bool:
         """Return whether any rows with the same means and covariances would give the same fit."""
         return self.loss in ("auto", "squared") and self.solver not in ("sgd", "minibatch")

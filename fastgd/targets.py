@@ -173,9 +173,8 @@ def tally(labels: Array, shares: Floats | None) -> tuple[Array, Floats]:
 def positions(labels: Array, classes: Array) -> Array:
     """Return each label's position in ``classes``, or -1."""
     if len(classes) <= 2:
-        return (
-            (labels == classes[-1]) * len(classes) + (labels == classes[0]) * (len(classes) - 1) - 1
-        )
+        found = (labels == classes[0]) - 1  # arithmetic is far quicker than np.where
+        return found if len(classes) == 1 else found + 2 * (labels == classes[1])
     if labels.dtype.kind in "fiub" and classes.dtype.kind in "fiub":
         order = classes.argsort()
         found = order[np.minimum(classes[order].searchsorted(labels), len(classes) - 1)]

@@ -114,8 +114,9 @@ def _score(rows: Rows, row: int, state: Leaders, tile: Tile) -> float:
     if outgrown:
         for at in _entries(rows, row, state):
             j, x = entry(rows, row, at)
-            for k in range(len(tile.scores) * _outgrows(state, j, x)):
-                state.table[j, k, STIFFNESS] *= abs(x) / state.peaks[j, 0]
+            if _outgrows(state, j, x):
+                for k in range(len(tile.scores)):
+                    state.table[j, k, STIFFNESS] *= abs(x) / state.peaks[j, 0]
     length = _note(state, one, 1.0) if has_intercept(rows) else 0.0
     for at in _entries(rows, row, state):
         length = plus(length, _note(state, *entry(rows, row, at)))

@@ -52,16 +52,17 @@ def _centred(problem: Problem) -> Problem:
 
 
 def _any_loss(problem: Problem, start: Floats, goal: Goal) -> Reports:
-    columns, is_tall = problem.source.columns, problem.source.count > 10 * problem.source.columns
-    solve: Solver = by_working_sets if problem.l1 and columns > 256 * (1 + is_tall) else descend
+    columns = problem.source.columns
+    many = 512 if problem.source.count > 10 * columns else 256
+    solve: Solver = by_working_sets if problem.l1 and columns > many else descend
     is_ridge = isinstance(problem.loss, Squared) and problem.l2 and not problem.l1
     is_short = problem.has_few_rows and problem.source.count <= LARGEST_HESSIAN
     if is_ridge and problem.is_wide and is_short and not goal.batch:
         solve = descend_with_a_leap
     if has_kink(problem.loss):
         solve = partial(by_smoothing, solve=solve)
-    if (goal.batch == 1 or goal.is_free) and suits_duals(problem):
-        solve = partial(by_duals, fallback=solve)
+    if goal.may_use_duals and suits_duals(problem):
+        solve = partial(by_duals, smooth=solve)
     if isinstance(problem.loss, Huber | Quantile):
         return _despite_outliers(problem, start, goal, solve)
     return solve(problem, start, goal)

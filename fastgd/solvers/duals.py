@@ -6,6 +6,7 @@ epoch (the proximal point method). The slopes also bound the minimum from below.
 """
 
 import math
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from fastgd.arrays import Floats
 from fastgd.kernels.duals import Duals
 from fastgd.losses import Hinge, Quantile, has_kink
 from fastgd.penalties import shrink
+from fastgd.solvers.descent import STALLED
 from fastgd.solvers.problem import (
     LARGEST_HESSIAN,
     Goal,
@@ -26,13 +28,21 @@ from fastgd.solvers.smoothing import ordinary_residual
 from fastgd.sources.memory import Memory
 from fastgd.sources.visits import Visits
 
+_SMOOTHING_FIRST = 150  # epochs, with l1
+_EPOCHS, _EPOCHS_IF_SMALL = 4000, 150  # before smoothing takes over. It has a Hessian if small
+_SPRING = 0.15  # by trial on text, clicks and dense rows. Three times as stiff stalls with l1
+
+
+def _is_large(problem: Problem) -> bool:
+    return problem.is_wide or problem.size > LARGEST_HESSIAN
+
 
 @np.errstate(all="ignore")
 def suits_duals(problem: Problem) -> bool:
     source = problem.source
     if not (isinstance(source, Memory) and has_kink(problem.loss) and (problem.l2 or problem.l1)):
         return False
-    if problem.is_wide or problem.size > LARGEST_HESSIAN:
+    if _is_large(problem):
         return True
     if not isinstance(problem.loss, Hinge) or source.count > 500 * problem.size:
         return False
@@ -42,29 +52,40 @@ def suits_duals(problem: Problem) -> bool:
     return bool((rows * rows).sum() / rows.shape[0] <= 1e3 * problem.l2 * source.count)
 
 
-def by_duals(problem: Problem, start: Floats, goal: Goal, fallback: Solver) -> Reports:
-    """Very large columns spoil the bound. The fallback minds them less, and does best afresh."""
-    for best in _ascend(problem, start, goal):
-        yield best
-    for report in () if best.converged else fallback(problem, start, goal):
+def by_duals(problem: Problem, start: Floats, goal: Goal, smooth: Solver) -> Reports:
+    """Take turns with smoothing, which is the quicker for few non-zero weights or huge columns."""
+
+    def smoothed() -> Reports:
+        yield from smooth(problem, start, goal)
+
+    other, best = smoothed(), Report(start, 0, [math.inf])
+    opening = islice(other, _SMOOTHING_FIRST if problem.l1 else 0)
+    for report in chain(opening, _ascend(problem, start, goal), other):
         if report.epochs and report.objectives[-1] <= best.objectives[-1]:
             best = report
-        yield report._replace(
-            weights=best.weights, objectives=[best.objectives[-1]] * report.epochs
+        objectives = [best.objectives[-1]] * report.epochs
+        yield best._replace(
+            epochs=report.epochs, objectives=objectives, converged=report.converged, obstacle=""
         )
+        if report.converged:
+            return
+    yield best._replace(epochs=0, objectives=[], converged=False, obstacle=STALLED)
 
 
 def _ascend(problem: Problem, weights: Floats, goal: Goal) -> Reports:
-    """Go on for as long as the gap between the objective and the bound keeps closing."""
+    """Stop early if the objective is far above the bound, and the gap is slow to close."""
     source, loss = problem.source, problem.loss
     assert isinstance(source, Memory) and isinstance(loss, Hinge | Quantile)
     best = require_finite(problem.objective(weights)), weights
     size = 1.0 if isinstance(loss, Hinge) else 0.5 * ordinary_residual(problem, weights) or best[0]
     springs = _springs(source) / (size or 1.0)
-    visits, slopes = Visits(source, 1, goal.seed), np.zeros(source.matrix.shape[0])
+    visits, slopes = (
+        Visits(source, 1, goal.seed if goal.batch else goal.seed or 0),
+        np.zeros(source.matrix.shape[0]),
+    )
     gradient, mean_weights, mean_slopes = np.zeros(source.width), weights, slopes.copy()
     bound, gaps, strength = 0.0, [], 0.5
-    for epoch in range(1, 5000):
+    for epoch in range(1, _EPOCHS if _is_large(problem) else _EPOCHS_IF_SMALL):
         stiffness = np.maximum(problem.l2s, strength * springs)
         held = (stiffness - problem.l2s) * weights[0]
         state = Duals(slopes, held - gradient, 1.0 / stiffness, problem.l1, source.total)
@@ -72,8 +93,9 @@ def _ascend(problem: Problem, weights: Floats, goal: Goal) -> Reports:
         gradient, weights = held - state.pulls, shrink(state.pulls, problem.l1s)[None] / stiffness
         strength = max(np.linalg.norm(slopes) / source.count**0.5, 1e-9)
         # Steps are noisy, and a mean of the later epochs is not.
-        mean_weights = mean_weights + 4 / (epoch + 3) * (weights - mean_weights)
-        mean_slopes += 4 / (epoch + 3) * (slopes - mean_slopes)
+        share = 4 / (epoch + 3)
+        mean_weights = mean_weights + share * (weights - mean_weights)
+        mean_slopes += share * (slopes - mean_slopes)
         tidy = mean_weights * (weights != 0) if problem.l1 else mean_weights
         if (objective := problem.objective(tidy)) <= best[0]:
             best = objective, tidy
@@ -81,9 +103,9 @@ def _ascend(problem: Problem, weights: Floats, goal: Goal) -> Reports:
             bound = max(bound, _bound(problem, source, mean_slopes))
         gaps.append(best[0] - bound)
         converged = gaps[-1] <= goal.tol * bound
-        yield Report(best[1], 1, [best[0]], converged)
+        yield Report(best[1], 1, [best[0]], converged, is_by_duals=True)
         stalled = epoch >= 1000 or (epoch >= 100 and gaps[-1] > 0.8 * gaps[epoch // 2])
-        if converged or (stalled and gaps[-1] > 0.03 * bound):
+        if stalled and gaps[-1] > 0.03 * bound:
             return
 
 
@@ -95,7 +117,7 @@ def _springs(source: Memory) -> Floats:
         counts = np.bincount(source.matrix.indices, minlength=source.columns)
         filled[: source.columns] = counts / source.matrix.shape[0]
     spread = np.sqrt(filled)
-    return 0.15 * math.sqrt(spread.sum() / source.count) * squares / (spread + 1e-100) + 1e-100
+    return _SPRING * math.sqrt(spread.sum() / source.count) * squares / (spread + 1e-100) + 1e-100
 
 
 def _bound(problem: Problem, source: Memory, slopes: Floats) -> float:

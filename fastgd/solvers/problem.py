@@ -99,7 +99,7 @@ class Goal(NamedTuple):
     batch: int | None = None  # None for all rows
     seed: int | None = None  # None for the rows in turn
     proven: bool = True  # False accepts a guess at the distance, for steps on the way
-    is_free: bool = False  # whether the solver may visit single rows though ``batch`` is None
+    may_use_duals: bool = False  # which visits single rows, whatever ``batch`` says
 
 
 class Report(NamedTuple):
@@ -111,6 +111,7 @@ class Report(NamedTuple):
     converged: bool = False
     dependent: tuple[int, ...] = ()  # columns found to be combinations of each other
     obstacle: str = ""  # why the solver gives up, if it does
+    is_by_duals: bool = False
 
 
 Reports = Iterator[Report]

@@ -12,7 +12,6 @@ from fastgd.losses import Squared, is_convex
 from fastgd.schedules import Schedule
 from fastgd.solvers import loop, textbook
 from fastgd.solvers.automatic import by_descent, by_normal_equation
-from fastgd.solvers.duals import suits_duals
 from fastgd.solvers.problem import Goal, Problem, Reports
 from fastgd.solvers.stability import Guard, Target
 from fastgd.sources.stepping import Recipe, fastest_stepper
@@ -30,6 +29,7 @@ class Plan(NamedTuple):
     seed: int | None  # None for the rows in turn
     tol: float | None
     update: Update
+    may_use_duals: bool
 
 
 class Start(NamedTuple):
@@ -37,13 +37,8 @@ class Start(NamedTuple):
     resume: Resume | None = None
 
 
-def choose(
-    solver: str, problem: Problem, schedule: Schedule | None, needs_epochs: bool, needs_gains: bool
-) -> str:
-    """Resolve "auto", unless it may change methods. Refuse what the normal equation cannot do.
-
-    Many epochs of the dual method gain nothing, which would mislead a rule that ``needs_gains``.
-    """
+def choose(solver: str, problem: Problem, schedule: Schedule | None, needs_epochs: bool) -> str:
+    """Resolve "auto", and refuse what the normal equation cannot do."""
     source, obstacle = problem.source, ""
     if not isinstance(problem.loss, Squared):
         obstacle = 'solves only loss="squared"'
@@ -57,8 +52,6 @@ def choose(
         raise ValueError(f'solver="normal" {obstacle}. Use "auto", "batch", "minibatch" or "sgd".')
     if solver != "auto":
         return solver
-    if schedule is None and not (needs_epochs or needs_gains) and suits_duals(problem):
-        return "auto"
     descend = obstacle or needs_epochs or source.columns > _NORMAL_PAYS or problem.is_wide
     return "batch" if descend else "normal"
 
@@ -82,10 +75,11 @@ def follow(
         if init.weights is not None:
             helps = problem.objective(init.weights) <= problem.objective(start)
             start = init.weights if helps or not is_convex(problem.loss) else start
-        goal = Goal(plan.tol or 0.0, batch, plan.seed)
-        if plan.solver == "auto":
-            goal = goal._replace(seed=plan.seed or 0, is_free=True)
-        reports = by_descent(problem, start, goal)
+        reports = by_descent(
+            problem,
+            start,
+            Goal(plan.tol or 0.0, batch, plan.seed, may_use_duals=plan.may_use_duals),
+        )
         if plan.tol is None:
             reports = _endless(reports)
     return loop.run(reports, rules, lambda: problem.objective(start), progress)
@@ -116,7 +110,7 @@ def _textbook(
         target = Target(
             problem,
             plan.tol,
-            lambda tol: by_descent(problem, baseline(), Goal(tol, seed=0, is_free=True)),
+            lambda tol: by_descent(problem, baseline(), Goal(tol, may_use_duals=True)),
         )
     guard = Guard(problem, visits.batch, plan.update)
     epochs = range(first, first + rules.max_epochs)

@@ -60,7 +60,8 @@ def over_blocks(
     work = rows * work_per_row
     # Handing over a block takes as long as reading 200 kB, so their number grows slowly.
     wanted = max((work / _WORTH_A_THREAD) ** 0.6, work / CALL)
-    count = min(int(wanted + 1) & -2, max(rows // least & -2, 2 * (2 * rows > least + 1)))
+    most = max(rows // least, 2 if rows > least // 2 + 1 else 1)
+    count = min(int(wanted + 1), most) & -2
     if count < 2:
         return iter([task(0, rows)])
     edges = [rows * block // count for block in range(count + 1)]
