@@ -35,5 +35,5 @@ if __name__ == "__main__":
     every.axhline(2, color="0.3", linewidth=0.8, linestyle="--")
     worst.bar_label(worst.barh(names[:16], values[:16], color=colours[:16]), fmt=" %.1f×")
     worst.axvline(1, color="0.3", linewidth=0.8)
-    worst.set(title="The sixteen worst", xlim=(0, 1.4), ylim=(15.6, -0.6))
+    worst.set(title="The sixteen worst", xlim=(0, 1.15 * values[15]), ylim=(15.6, -0.6))
     figure.savefig(DOCS / "ratios.png", dpi=100)

@@ -141,6 +141,5 @@ def _finished(
     if levels:
         y = np.array([levels[text] for text in survey.target_levels()], float)[y.astype(np.intp)]
     pairs = None if compact.pairs is None else compact.pairs.copy()
-    return Raw(
-        conclusions.finisher(survey, schema)(compact.values.copy(), pairs), y, compact.shares
-    )
+    finish = conclusions.finisher(survey, schema)
+    return Raw(finish(compact.values.copy(), pairs), y, compact.shares)

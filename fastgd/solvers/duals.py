@@ -79,10 +79,8 @@ def _ascend(problem: Problem, weights: Floats, goal: Goal) -> Reports:
     best = require_finite(problem.objective(weights)), weights
     size = 1.0 if isinstance(loss, Hinge) else 0.5 * ordinary_residual(problem, weights) or best[0]
     springs = _springs(source) / (size or 1.0)
-    visits, slopes = (
-        Visits(source, 1, goal.seed if goal.batch else goal.seed or 0),
-        np.zeros(source.matrix.shape[0]),
-    )
+    visits = Visits(source, 1, goal.seed if goal.batch else goal.seed or 0)
+    slopes = np.zeros(source.matrix.shape[0])
     gradient, mean_weights, mean_slopes = np.zeros(source.width), weights, slopes.copy()
     bound, gaps, strength = 0.0, [], 0.5
     for epoch in range(1, _EPOCHS if _is_large(problem) else _EPOCHS_IF_SMALL):

@@ -75,11 +75,8 @@ def follow(
         if init.weights is not None:
             helps = problem.objective(init.weights) <= problem.objective(start)
             start = init.weights if helps or not is_convex(problem.loss) else start
-        reports = by_descent(
-            problem,
-            start,
-            Goal(plan.tol or 0.0, batch, plan.seed, may_use_duals=plan.may_use_duals),
-        )
+        goal = Goal(plan.tol or 0.0, batch, plan.seed, may_use_duals=plan.may_use_duals)
+        reports = by_descent(problem, start, goal)
         if plan.tol is None:
             reports = _endless(reports)
     return loop.run(reports, rules, lambda: problem.objective(start), progress)
