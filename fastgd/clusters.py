@@ -119,7 +119,7 @@ def _from_tables(first: Table, tables: list[Any], y: Any, weight: Any, settings:
         keeper = Cluster(tables).converted(functools.partial(_surveyed, blank, settings.loss))
         return keeper, keeper.fold(lambda part: part[0], or_either(Survey.merged))
 
-    keeper, survey = surveying(first, y, weight, read)
+    keeper, survey = surveying(first, y, weight, {}, read)
     finish = functools.partial(_finished, conclusions.schema_of(survey), survey.target_levels())
     return tabular.from_compact_parts(keeper.converted(finish), survey, settings)
 

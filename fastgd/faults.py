@@ -24,6 +24,11 @@ def counting_from(row: int) -> Iterator[None]:
         _first_row.reset(token)
 
 
+def is_tiny(sizes: Array) -> Array:
+    """Return whether each size is too small to square, and yet not 0."""
+    return (sizes > 0) & (sizes < SMALLEST)
+
+
 def require_usable(values: Array, name: str, names: list[Any] | None = None) -> None:
     """Raise for the first value that is missing, infinite, or too large or small to square."""
     if is_sparse(values):
@@ -38,7 +43,7 @@ def require_usable(values: Array, name: str, names: list[Any] | None = None) -> 
         advice = f"The limit is {LARGEST:g}: change the units."
         refuse(block, np.abs(block) > LARGEST, name, advice, names, start)
         peaks = np.maximum(peaks, np.abs(block).max(axis=0))
-    for index in np.flatnonzero((peaks > 0) & (peaks < SMALLEST)):
+    for index in np.flatnonzero(is_tiny(peaks)):
         place = name if values.ndim == 1 else f"{name}, column {label(index, names)}"
         raise ValueError(f"{place}: every value is below {SMALLEST:g}. Change the units.")
 
@@ -62,9 +67,9 @@ def require_visible(X: Any, name: str, names: list[Any] | None) -> None:
         return None
     if is_sparse(X):
         sample = np.abs(X.data[:: X.data.size // 1000 + 1])
-        return require_usable(X, name) if ((sample > 0) & (sample < SMALLEST)).any() else None
+        return require_usable(X, name) if is_tiny(sample).any() else None
     peaks = np.abs(X[:: len(X) // 8 + 1]).max(axis=0)
-    if ((peaks > 0) & (peaks < SMALLEST)).any():
+    if is_tiny(peaks).any():
         require_usable(X, name, names)
 
 

@@ -43,10 +43,11 @@ def from_tables(X: Any, y: Any, weight: Any, settings: Settings, cleanup: ExitSt
                 Checkpoint(settings).discard("reading")
             raise
 
+    revised: dict[str, str] = {}
     if settings.needs_only_moments and not tables[0].has_pairs:
         with suppress(Unsketchable):
-            return surveying(tables[0], y, weight, functools.partial(read, True))
-    return surveying(tables[0], y, weight, functools.partial(read, False))
+            return surveying(tables[0], y, weight, revised, functools.partial(read, True))
+    return surveying(tables[0], y, weight, revised, functools.partial(read, False))
 
 
 def held_out(X: Any, y: Any, known: Data, settings: Settings) -> Memory:

@@ -50,7 +50,7 @@ def from_device(X: Any, y: Any, sample_weight: Any, settings: Settings) -> Data:
         raise ValueError(f"X has {len(X)} rows. It needs from 1 to {MOST_ROWS}.")
     X = xp.ascontiguousarray(X, xp.float32 if X.dtype.str[1:] in ("f2", "f4", "b1") else xp.float64)
     peaks = xp.abs(X[:: len(X) // 8 + 1]).max(axis=0).astype(xp.float64)
-    if ((peaks > 0) & (peaks < faults.SMALLEST)).any():  # too small to square, as on the CPU
+    if faults.is_tiny(peaks).any():
         blame(X)
         faults.require_usable(on_host(xp.maximum(X.max(axis=0), -X.min(axis=0)))[None], "X")
     shares = None

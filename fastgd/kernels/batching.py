@@ -35,15 +35,8 @@ def visit_batches(
         seen += _look(steps, loss, tile, count)
         while batch < first + count:
             end = min(batch + steps.size, stop)
-            _add(
-                steps,
-                rows,
-                (max(batch - first, 0), min(end - first, count)),
-                loss,
-                rate,
-                state,
-                tile,
-            )
+            part = max(batch - first, 0), min(end - first, count)
+            _add(steps, rows, part, loss, rate, state, tile)
             if end > first + count:
                 break
             _take(steps, rows, state, rate, end - batch, end > rows.last)

@@ -6,9 +6,7 @@ import numpy as np
 
 from fastgd.arrays import Floats
 from fastgd.kernels.compiling import helper
-from fastgd.kernels.packs import (
-    fma,
-)
+from fastgd.kernels.packs import fma
 from fastgd.kernels.rows import Rows, Tile, gather
 from fastgd.kernels.samples import move_of
 from fastgd.kernels.sparse import entries, fetch_ahead, fetch_column, hop_ahead

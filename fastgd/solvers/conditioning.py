@@ -30,7 +30,7 @@ class Conditioner:
         self.curvature: Curvature | None = None
         self.caution = self.scale = 1.0
         self.epoch = self.age = 0
-        self._mixer = Mixer(problem)
+        self._mixer = Mixer(problem, goal)
         self._pace = 0.0  # the logarithm of recent contractions
         self._sample = lru_cache(maxsize=1)(problem.source.sample)
         source, outputs = problem.source, problem.outputs
@@ -49,7 +49,7 @@ class Conditioner:
         if problem.is_wide and not problem.l1:
             self._patience = np.inf
         self._refresh(point)
-        if not (self.curvature or problem.l1 or goal.batch):
+        if not self.curvature:
             self._mix(self._mixer.first(self.diagonal))
         self.dependent = self.curvature.dependent() if self.curvature and not problem.l1 else ()
         self._first, self._first_variances = point.objective, self.diagonal.variances
@@ -124,7 +124,7 @@ class Conditioner:
         if due:
             self._refresh(point)
         self._pace += (math.log(contraction + 1e-300) - self._pace) / min(self.epoch, 4)
-        if not (self.curvature or self.problem.l1 or self.goal.batch):
+        if not self.curvature:
             spent = self.epoch * self._epoch_work
             self._mix(self._mixer.next(self.diagonal, spent, self._pace))
 

@@ -5,16 +5,17 @@ import numpy as np
 from fastgd.arrays import Floats
 from fastgd.losses import Squared
 from fastgd.solvers.metrics import Diagonal, Mixing
-from fastgd.solvers.problem import Problem
+from fastgd.solvers.problem import Goal, Problem
 from fastgd.sources.memory import Memory
 
 
 class Mixer:
     """Chooses among the guesses as a descent goes on."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, goal: Goal) -> None:
         source = problem.source
-        self.source = source if isinstance(source, Memory) and not source.is_sparse else None
+        applies = not (source.is_sparse or problem.l1 or goal.batch)
+        self.source = source if applies and isinstance(source, Memory) else None
         self.is_quadratic = isinstance(problem.loss, Squared)
         self.awaits_blocks = source.columns < source.count
         self.mixing: Mixing | None = None

@@ -25,10 +25,13 @@ def by_smoothing(problem: Problem, weights: Floats, goal: Goal, solve: Solver) -
         stages = _Stages(problem.on(source.sample(rows)), weights)
         opening = stages.best[0]
         *_, last = islice(stages.reports(goal._replace(proven=False), solve), 40)
-        start = last.weights if stages.best[0] < 0.99 * opening else weights
-        warm = _Stages(problem, start, stages.width)
-        if last.converged and 0.8 * stages.best[0] <= warm.best[0] <= 1.2 * stages.best[0]:
-            return warm.reports(goal, solve, True)
+        if last.converged:
+            least = stages.best[0]
+            warm = _Stages(
+                problem, last.weights if least < 0.99 * opening else weights, stages.width
+            )
+            if 0.8 * least <= warm.best[0] <= 1.2 * least:
+                return warm.reports(goal, solve, True)
     return _Stages(problem, weights).reports(goal, solve)
 
 

@@ -32,9 +32,14 @@ class Compact(NamedTuple):
         return self.values.nbytes + 32 * len(self.targets) + 12 * getattr(self.pairs, "nnz", 0)
 
 
-def surveying(first: Table, target: Any, weight: Any, read: Callable[["Survey"], Result]) -> Result:
-    """Give ``read`` a blank survey, and a better one each time that it has misread a column."""
-    revised: dict[str, str] = {}
+def surveying(
+    first: Table,
+    target: Any,
+    weight: Any,
+    revised: dict[str, str],
+    read: Callable[["Survey"], Result],
+) -> Result:
+    """Give ``read`` a blank survey, and again each time that a misread column joins ``revised``."""
     while True:
         try:
             return read(Survey(first, target, weight, revised))
